@@ -1,0 +1,31 @@
+/* A hash map from 64-bit keys to pointers that are not null. Zeroed, it is empty. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+struct map_slot {
+    uint64_t key;
+    void *value;
+};
+
+/* To visit every entry, go through `slots` and skip null values. */
+struct map {
+    struct map_slot *slots;
+    size_t capacity;
+    size_t count;
+};
+
+static inline uint64_t key_pair(uint32_t high, uint32_t low)
+{
+    return (uint64_t)high << 32 | low;
+}
+
+void *map_get(const struct map *map, uint64_t key);
+/* Returns the value that it replaced, or null. */
+void *map_put(struct map *map, uint64_t key, void *value);
+/* Returns the value that it removed, or null. */
+void *map_remove(struct map *map, uint64_t key);
+void map_free(struct map *map);
+/* Also passes each value to free(). */
+void map_free_values(struct map *map);
