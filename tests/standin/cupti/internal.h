@@ -1,0 +1,106 @@
+/* Between the files of the stand-in CUPTI. It is built twice: STANDIN_CUDA_MAJOR is 12 or 13. */
+#ifndef STANDIN_CUPTI_INTERNAL_H
+#define STANDIN_CUPTI_INTERNAL_H
+
+#include "gpu/sim.h"
+
+#include <cupti_pcsampling.h>
+
+/* What cuptiGetVersion() gives for each release. */
+enum {
+    VERSION_12_4 = 22,
+    VERSION_12_8 = 26,
+    VERSION_12_9 = 27,
+    VERSION_12_9_UPDATE_1 = 28,
+};
+
+/* rules.c: who may call what, and when. */
+
+enum call_rule {
+    ANY_TIME = 0,
+    SET_UP = 1 << 0,      /* Belongs on the thread that runs InitializeInjection, while that runs. */
+    SUBSCRIBING = 1 << 1, /* Needs no earlier subscription. */
+};
+
+/* Opens a function that must not overlap another like it, and returns from it if it is to fail. */
+#define CONTROL_CALL(rules)                                                                       \
+    __attribute__((cleanup(control_end))) CUptiResult refusal = control_begin(__func__, (rules)); \
+    if (refusal)                                                                                  \
+    return refusal
+
+/* The same, for a function that any thread may call at any time. */
+#define FREE_CALL()                            \
+    CUptiResult refusal = free_call(__func__); \
+    if (refusal)                               \
+    return refusal
+
+enum attachment {
+    NOT_SUBSCRIBED,
+    SUBSCRIBED,
+    SUBSCRIBE_FAILED,
+    UNSUBSCRIBED,
+    DETACHED, /* After a fatal error. */
+};
+
+extern _Atomic enum attachment attachment;
+
+CUptiResult control_begin(const char *function, unsigned rules);
+void control_end(const CUptiResult *refusal);
+CUptiResult free_call(const char *function);
+void forbid_in_constructor(const char *function);
+uint32_t library_version(void);
+
+/* real.c */
+
+size_t record_size(CUpti_ActivityKind kind);
+
+/* activity.c */
+
+bool activity_enabled(CUpti_ActivityKind kind);
+void activity_describe_devices(void);
+void activity_describe_context(CUcontext context);
+void activity_record_work(const struct sim_work *work);
+void activity_detach(void);
+
+/* records.c */
+
+union record {
+    CUpti_Activity any;
+    CUpti_ActivityKernel9 kernel; /* Later versions only add to the end. */
+    CUpti_ActivityMemcpy6 copy;
+    CUpti_ActivityMemcpyPtoP4 peer_copy;
+    CUpti_ActivityMemset4 memset;
+    CUpti_ActivityDevice5 device;
+    CUpti_ActivityContext3 context;
+    uint8_t bytes[512];
+};
+
+void record_work(union record *record, const struct sim_work *work);
+void record_device(union record *record, int device);
+void record_context(union record *record, CUcontext context);
+/* Clears the times that lie after `now`. */
+void record_cut_short(void *record, uint64_t now);
+
+/* buffers.c */
+
+struct buffer_options {
+    _Atomic CUpti_BuffersCallbackRequestFunc request;
+    _Atomic CUpti_BuffersCallbackCompleteFunc complete;
+    atomic_bool per_thread, zeroed_by_client;
+};
+
+extern struct buffer_options buffer_options;
+extern atomic_size_t dropped_records;
+
+void buffers_add(const union record *record, uint64_t finished_at);
+void buffers_flush(bool forced);
+
+/* sampling.c */
+
+bool sampling_started(void);
+bool sampling_serializes(CUcontext context);
+void sampling_add_kernel(const struct sim_work *work);
+void sampling_forget(CUcontext context);
+void forbid_sampling_with_old_tracing(void);
+
+#endif

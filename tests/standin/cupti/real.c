@@ -1,0 +1,128 @@
+/*
+ * What NVIDIA's libcupti can do with no driver is handed on to it. None of these functions makes it load one.
+ * It is opened by its path, locally, and only once this library is in use, so a search by name finds this
+ * one.
+ */
+#include "internal.h"
+
+#include <dlfcn.h>
+
+#define REAL_FUNCTIONS(X)         \
+    X(cuptiGetResultString)       \
+    X(cuptiGetErrorMessage)       \
+    X(cuptiGetCallbackName)       \
+    X(cuptiActivityGetNextRecord) \
+    X(cuptiGetCubinCrc)           \
+    X(cuptiGetSassToSourceCorrelation)
+
+static struct real_functions {
+#define DECLARE(function) __typeof__(function) *(function);
+    REAL_FUNCTIONS(DECLARE)
+} functions;
+
+static struct layout {
+    CUpti_ActivityKind kind;
+    size_t size_in_12_1, size_in_12_9, real_size;
+} layouts[] = {
+    {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, 208, 208, 0},
+    {CUPTI_ACTIVITY_KIND_MEMCPY, 88, 96, 0},
+    {CUPTI_ACTIVITY_KIND_MEMCPY2, 96, 96, 0},
+    {CUPTI_ACTIVITY_KIND_MEMSET, 88, 88, 0},
+    {CUPTI_ACTIVITY_KIND_DEVICE, 176, 184, 0},
+    {CUPTI_ACTIVITY_KIND_CONTEXT, 16, 32, 0},
+};
+
+/* The real library steps over the records, so it decides their sizes, whichever release it is. */
+static size_t measure_record(CUpti_ActivityKind kind)
+{
+    union record probe;
+    for (size_t offset = 0; offset < sizeof(probe); offset += sizeof(uint64_t))
+        ((CUpti_Activity *)(probe.bytes + offset))->kind = kind;
+    CUpti_Activity *record = NULL;
+    for (int step = 0; step < 2; step++)
+        if (functions.cuptiActivityGetNextRecord(probe.bytes, sizeof(probe), &record) != CUPTI_SUCCESS)
+            sim_die("%s cannot step over a record of kind %d", STANDIN_REAL_CUPTI, (int)kind);
+    return (size_t)((uint8_t *)record - probe.bytes);
+}
+
+static void *look_up(void *library, const char *name)
+{
+    void *function = library ? dlsym(library, name) : NULL;
+    if (!function)
+        sim_die("cannot use the real CUPTI: %s", dlerror());
+    return function;
+}
+
+static void load(void)
+{
+    void *library = dlopen(STANDIN_REAL_CUPTI, RTLD_NOW | RTLD_LOCAL);
+#define LOOK_UP(function) functions.function = (__typeof__(function) *)look_up(library, #function);
+    REAL_FUNCTIONS(LOOK_UP)
+    for (size_t i = 0; i < COUNT_OF(layouts); i++)
+        layouts[i].real_size = measure_record(layouts[i].kind);
+}
+
+static const struct real_functions *real(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return &functions;
+}
+
+/* 0 for a kind that is not modelled. */
+size_t record_size(CUpti_ActivityKind kind)
+{
+    for (const struct layout *layout = layouts; layout < layouts + COUNT_OF(layouts); layout++) {
+        if (layout->kind != kind)
+            continue;
+        if (STANDIN_CUDA_MAJOR == 12)
+            return library_version() < VERSION_12_4 ? layout->size_in_12_1 : layout->size_in_12_9;
+        real();
+        return layout->real_size;
+    }
+    return 0;
+}
+
+CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t validBufferSizeBytes, CUpti_Activity **record)
+{
+    FREE_CALL();
+    if (STANDIN_CUDA_MAJOR != 12)
+        return real()->cuptiActivityGetNextRecord(buffer, validBufferSizeBytes, record);
+    if (!buffer || !record)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    uint8_t *next = *record ? (uint8_t *)*record + record_size((*record)->kind) : buffer;
+    if (next >= buffer + validBufferSizeBytes)
+        return CUPTI_ERROR_MAX_LIMIT_REACHED;
+    *record = (CUpti_Activity *)next;
+    return record_size((*record)->kind) ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_KIND;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
+{
+    FREE_CALL();
+    return real()->cuptiGetResultString(result, str);
+}
+
+CUptiResult cuptiGetErrorMessage(CUptiResult result, const char **str)
+{
+    FREE_CALL();
+    return real()->cuptiGetErrorMessage(result, str);
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, const char **name)
+{
+    FREE_CALL();
+    return real()->cuptiGetCallbackName(domain, cbid, name);
+}
+
+CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *pParams)
+{
+    FREE_CALL();
+    return real()->cuptiGetCubinCrc(pParams);
+}
+
+CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *pParams)
+{
+    FREE_CALL();
+    return real()->cuptiGetSassToSourceCorrelation(pParams);
+}

@@ -1,0 +1,124 @@
+/* libcuda: streams, launches and graphs. */
+#include "driver.h"
+
+enum {
+    MAX_THREADS_PER_BLOCK = 1024,
+    REGISTERS_PER_THREAD = 32,
+};
+
+static CUstream resolve(CUstream handle)
+{
+    return sim_stream(sim_thread()->context, handle);
+}
+
+CUresult cuStreamCreate(CUstream *phStream, unsigned Flags)
+{
+    ENTER(cuStreamCreate, phStream, Flags);
+    CUresult result = check_current_context();
+    if (!result)
+        *phStream = sim_stream_create(sim_thread()->context, Flags & CU_STREAM_NON_BLOCKING);
+    RETURN(result);
+}
+
+CUresult cuStreamDestroy_v2(CUstream hStream)
+{
+    ENTER(cuStreamDestroy_v2, hStream);
+    if (!hStream)
+        RETURN(CUDA_ERROR_INVALID_HANDLE);
+    sim_notify(CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING, hStream->context, hStream);
+    RETURN(CUDA_SUCCESS);
+}
+
+CUresult cuStreamSynchronize(CUstream hStream)
+{
+    ENTER(cuStreamSynchronize, hStream);
+    CUresult result = check_current_context();
+    if (!result)
+        sim_synchronize("cuStreamSynchronize", resolve(hStream)->context, resolve(hStream));
+    RETURN(result);
+}
+
+static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **arguments)
+{
+    CUresult result = check_current_context();
+    if (result)
+        return result;
+    uint64_t threads = (uint64_t)config->blockDimX * config->blockDimY * config->blockDimZ;
+    if (!threads || threads > MAX_THREADS_PER_BLOCK || !config->gridDimX || !config->gridDimY ||
+        !config->gridDimZ)
+        return CUDA_ERROR_INVALID_VALUE;
+    struct sim_work work = {
+        .kind = SIM_KERNEL,
+        .name = function->name,
+        .duration = sim_kernel_duration(function->name, arguments),
+        .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+        .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+        .registers = REGISTERS_PER_THREAD,
+        .shared_bytes = config->sharedMemBytes,
+    };
+    sim_submit(resolve(config->hStream), &work);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLaunchKernel(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,
+                        unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ, unsigned sharedMemBytes,
+                        CUstream hStream, void **kernelParams, void **extra)
+{
+    cuLaunchKernel_params params = {f,         gridDimX,       gridDimY, gridDimZ,     blockDimX, blockDimY,
+                                    blockDimZ, sharedMemBytes, hStream,  kernelParams, extra};
+    CUlaunchConfig config = {gridDimX,  gridDimY,       gridDimZ, blockDimX, blockDimY,
+                             blockDimZ, sharedMemBytes, hStream,  NULL,      0};
+    ENTER_WITH(cuLaunchKernel, &params, f->name);
+    RETURN(launch(&config, f, kernelParams));
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams, void **extra)
+{
+    cuLaunchKernelEx_params params = {config, f, kernelParams, extra};
+    ENTER_WITH(cuLaunchKernelEx, &params, f->name);
+    RETURN(launch(config, f, kernelParams));
+}
+
+CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
+{
+    ENTER(cuStreamBeginCapture_v2, hStream, mode);
+    CUresult result = check_current_context();
+    RETURN(result ? result : sim_capture_begin(resolve(hStream), mode));
+}
+
+CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
+{
+    ENTER(cuStreamEndCapture, hStream, phGraph);
+    CUresult result = check_current_context();
+    RETURN(result ? result : sim_capture_end(resolve(hStream), phGraph));
+}
+
+CUresult cuGraphInstantiateWithFlags(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)
+{
+    ENTER(cuGraphInstantiateWithFlags, phGraphExec, hGraph, flags);
+    *phGraphExec = sim_graph_instantiate(hGraph);
+    RETURN(CUDA_SUCCESS);
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
+{
+    ENTER(cuGraphLaunch, hGraphExec, hStream);
+    CUresult result = check_current_context();
+    if (!result)
+        sim_graph_launch(hGraphExec, resolve(hStream));
+    RETURN(result);
+}
+
+CUresult cuGraphDestroy(CUgraph hGraph)
+{
+    ENTER(cuGraphDestroy, hGraph);
+    sim_graph_destroy(hGraph);
+    RETURN(CUDA_SUCCESS);
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec hGraphExec)
+{
+    ENTER(cuGraphExecDestroy, hGraphExec);
+    sim_graph_exec_destroy(hGraphExec);
+    RETURN(CUDA_SUCCESS);
+}

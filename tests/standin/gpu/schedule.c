@@ -1,0 +1,96 @@
+/* When work runs. Its times are fixed as it is submitted, and it has finished once the clock passes its end.
+ */
+#include "sim.h"
+
+#include <string.h>
+
+/* How long another thread is given to launch a collective's other half. */
+#define PEER_PATIENCE SECOND
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint64_t kernels_launched;
+static _Atomic uint64_t collectives_launched[SIM_MAX_DEVICES];
+
+/* The null stream and the blocking streams wait for each other. */
+static uint64_t earliest_start(CUstream stream, bool serialized)
+{
+    CUcontext context = stream->context;
+    uint64_t start = sim_max(sim_now() + SIM_LAUNCH_LATENCY, stream->busy_until);
+    if (serialized)
+        return sim_max(start, context->busy_until);
+    if (stream == &context->null_stream)
+        return sim_max(start, context->blocking_streams_busy_until);
+    return stream->non_blocking ? start : sim_max(start, context->null_stream.busy_until);
+}
+
+static void count_kernel(struct sim_work *work)
+{
+    if (++kernels_launched == sim_settings()->hang_launch)
+        work->duration = sim_settings()->hang_ms * MILLISECOND;
+    if (strstr(work->name, "nccl"))
+        collectives_launched[work->context->device]++;
+}
+
+void sim_submit(CUstream stream, struct sim_work *work)
+{
+    if (sim_capture_add(stream, work))
+        return;
+    CUcontext context = stream->context;
+    work->context = context;
+    work->stream_id = stream->id;
+    work->correlation = sim_thread()->correlation;
+    bool serialized = work->kind == SIM_KERNEL && sim_tool() && sim_tool()->serializes(context);
+
+    pthread_mutex_lock(&lock);
+    if (work->kind == SIM_KERNEL)
+        count_kernel(work);
+    work->start = earliest_start(stream, serialized);
+    work->end = work->start + work->duration;
+    stream->busy_until = work->end;
+    if (!stream->non_blocking)
+        context->blocking_streams_busy_until = sim_max(context->blocking_streams_busy_until, work->end);
+    pthread_mutex_unlock(&lock);
+
+    sim_submit_timed(work);
+}
+
+void sim_submit_timed(const struct sim_work *work)
+{
+    struct sim_thread *thread = sim_thread();
+    if (thread->call_depth > 0) {
+        pthread_mutex_lock(&lock);
+        work->context->busy_until = sim_max(work->context->busy_until, work->end);
+        pthread_mutex_unlock(&lock);
+        thread->last_work_context = work->context;
+        thread->last_work_end = work->end;
+    }
+    if (sim_tool())
+        sim_tool()->work(work);
+}
+
+/* Every device takes part in every collective. */
+static void wait_for_peers(const char *caller, int device)
+{
+    uint64_t launched = collectives_launched[device];
+    uint64_t deadline = sim_now() + PEER_PATIENCE;
+    for (int peer = 0; peer < (int)sim_settings()->devices; peer++) {
+        while (collectives_launched[peer] < launched) {
+            if (sim_now() > deadline)
+                sim_violation(
+                    "%s deadlocks: an NCCL kernel on device %d waits for device %d to launch its own", caller,
+                    device, peer);
+            sim_wait_until(sim_now() + MILLISECOND);
+        }
+    }
+}
+
+void sim_synchronize(const char *caller, CUcontext context, CUstream stream)
+{
+    sim_forbid_during_capture(caller, context, stream);
+    wait_for_peers(caller, context->device);
+    pthread_mutex_lock(&lock);
+    uint64_t idle = stream ? stream->busy_until : context->busy_until;
+    pthread_mutex_unlock(&lock);
+    sim_wait_until(idle);
+    sim_forbid_during_capture(caller, context, stream);
+}
