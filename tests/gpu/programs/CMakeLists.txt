@@ -1,0 +1,3 @@
+include(CudaProgram)
+
+add_cuda_program(scenarios scenarios.cu)

@@ -1,0 +1,68 @@
+# add_cuda_program(NAME SOURCE [LINK_PROF])
+#
+# Compiles SOURCE once with nvcc and links it twice:
+#
+#   BUILD/cuda/NAME         with the static runtime, for a real GPU (the target NAME)
+#   BUILD/standin/bin/NAME  with the stand-in's shared runtime (the target NAME_standin), if tests/standin came first
+#
+# LINK_PROF adds libprof and its headers. With no nvcc, nothing is built.
+#
+# CMake's CUDA language is not used, because it rejects the nvcc of NVIDIA's wheels. The C compiler links, so that
+# the programs get the same sanitizers as the libraries that they load.
+
+include_guard(GLOBAL)
+
+function(_link_cuda_program target name object folder link_prof)
+  add_executable(${target} "${object}")
+  add_dependencies(${target} ${name}_object)
+  set_target_properties(${target} PROPERTIES
+    LINKER_LANGUAGE C
+    OUTPUT_NAME ${name}
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}"
+    BUILD_RPATH_USE_ORIGIN ON)
+  if(link_prof)
+    target_link_libraries(${target} PRIVATE prof)
+  endif()
+  target_link_libraries(${target} PRIVATE ${ARGN} stdc++ m rt Threads::Threads ${CMAKE_DL_LIBS})
+endfunction()
+
+function(add_cuda_program name source)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "LINK_PROF" "" "")
+  if(NOT PROF_NVCC)
+    message(STATUS "The CUDA program ${name} is not built: nvcc was not found")
+    return()
+  endif()
+
+  get_filename_component(source "${source}" ABSOLUTE)
+  set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
+  set(flags -std=c++17 -O2 -lineinfo -Xcompiler=-fPIC,-Wall,-Wextra,-Wshadow -isystem "${PROF_NVTX_INCLUDE}"
+    # One PTX, assembled twice, takes a third of the time of three.
+    -arch=compute_75 -code=sm_80,sm_90,compute_75)
+  set(inputs "${source}")
+  if(PROF_WERROR)
+    list(APPEND flags -Werror=all-warnings)
+  endif()
+  if(arg_LINK_PROF)
+    list(APPEND flags "-I${PROJECT_SOURCE_DIR}/include")
+    list(APPEND inputs "${PROJECT_SOURCE_DIR}/include/prof/prof.h")
+  endif()
+  add_custom_command(OUTPUT "${object}"
+    COMMAND "${PROF_NVCC}" ${flags} -c "${source}" -o "${object}"
+    DEPENDS ${inputs}
+    COMMENT "Building CUDA object ${name}.o"
+    VERBATIM)
+  # Both programs wait for this target, or a parallel make would compile the object twice at once.
+  add_custom_target(${name}_object DEPENDS "${object}")
+
+  get_filename_component(nvcc_folder "${PROF_NVCC}" DIRECTORY)
+  find_library(PROF_CUDART_STATIC libcudart_static.a HINTS "${nvcc_folder}/.." "${PROF_CUDA_INCLUDE}/.."
+               PATH_SUFFIXES lib lib64)
+  if(PROF_CUDART_STATIC)
+    _link_cuda_program(${name} ${name} "${object}" cuda ${arg_LINK_PROF} "${PROF_CUDART_STATIC}")
+  else()
+    message(STATUS "The CUDA program ${name} is not built for real GPUs: libcudart_static.a was not found")
+  endif()
+  if(TARGET standin_cudart)
+    _link_cuda_program(${name}_standin ${name} "${object}" standin/bin ${arg_LINK_PROF} standin_cudart)
+  endif()
+endfunction()
