@@ -71,3 +71,5 @@ target_include_directories(standin_replay PRIVATE "${CMAKE_CURRENT_BINARY_DIR}" 
 # It calls neither the runtime nor the driver, but a profiler expects to find both in the process.
 target_link_options(standin_replay PRIVATE LINKER:--no-as-needed)
 target_link_libraries(standin_replay PRIVATE standin_cudart standin_cuda standin_gpu "${STANDIN_ZSTD_LIBRARY}")
+
+add_subdirectory(selftest)

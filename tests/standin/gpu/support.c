@@ -19,7 +19,6 @@ enum {
 static _Noreturn void stop(int status, const char *prefix, const char *format, va_list arguments)
 {
     char message[1024];
-    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): both callers start it. */
     vsnprintf(message, sizeof(message), format, arguments);
     dprintf(STDERR_FILENO, "standin: %s%s\n", prefix, message);
     _exit(status);

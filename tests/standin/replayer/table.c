@@ -21,7 +21,6 @@ void input_error(const char *path, size_t line, const char *format, ...)
     char message[512];
     va_list arguments;
     va_start(arguments, format);
-    /* NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized): it was started just above. */
     vsnprintf(message, sizeof(message), format, arguments);
     va_end(arguments);
     if (line)

@@ -65,8 +65,6 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
     RETURN(IN_CONTEXT(cuLaunchKernelEx(&driver_config, &kernel->function, args, NULL)));
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): nvcc chose these names. */
-
 void **__cudaRegisterFatBinary(void *binary)
 {
     return binary;
@@ -133,5 +131,3 @@ cudaError_t __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void 
     cudaLaunchKernel_v7000_params params = {kernel, grid, block, arguments, shared_bytes, stream};
     return launch(CUPTI_RUNTIME_TRACE_CBID___cudaLaunchKernel_v13000, "__cudaLaunchKernel", &params);
 }
-
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
