@@ -30,19 +30,25 @@ __global__ void memory_bound(const unsigned *table, unsigned *result, int steps)
         *result = position;
 }
 
+/* One instruction: 32 by 32 bits, added to 64. */
+static __device__ unsigned long long multiply_add(unsigned long long x)
+{
+    return (unsigned long long)(unsigned)x * (unsigned)(x >> 32) + x;
+}
+
 /*
- * Main stall: math_pipe_throttle, with not_selected beside it. Every warp always has independent work for the
- * double-precision unit, which cannot take an instruction each cycle.
+ * Main stall: math_pipe_throttle, then not_selected. Every warp always has independent wide multiplications
+ * ready, and the multiplier takes several cycles to accept each one.
  */
 __global__ void compute_bound(unsigned *result, int steps)
 {
-    double a = threadIdx.x, b = a + 1, c = a + 2, d = a + 3;
+    unsigned long long a = threadIdx.x, b = a + 1, c = a + 2, d = a + 3;
 #pragma unroll 16
     for (int i = 0; i < steps; i++) {
-        a = fma(a, a, -0.25);
-        b = fma(b, b, -0.25);
-        c = fma(c, c, -0.25);
-        d = fma(d, d, -0.25);
+        a = multiply_add(a);
+        b = multiply_add(b);
+        c = multiply_add(c);
+        d = multiply_add(d);
     }
     if (a + b + c + d == 0)
         *result = 1;
