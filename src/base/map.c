@@ -27,7 +27,7 @@ static void grow(struct map *map)
 {
     struct map old = *map;
     map->capacity = MAX(8, 2 * old.capacity);
-    map->slots = xcalloc(map->capacity, sizeof *map->slots);
+    map->slots = must_calloc(map->capacity, sizeof *map->slots);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.slots[i].value)
             *slot_of(map, old.slots[i].key) = old.slots[i];

@@ -14,27 +14,27 @@ static void *checked(void *memory)
     return memory;
 }
 
-void *xcalloc(size_t count, size_t size)
+void *must_calloc(size_t count, size_t size)
 {
     return checked(calloc(MAX(count, 1), size));
 }
 
-void *xrealloc(void *memory, size_t count, size_t size)
+void *must_realloc(void *memory, size_t count, size_t size)
 {
     return checked(reallocarray(memory, MAX(count, 1), size));
 }
 
-char *xstrndup(const char *text, size_t length)
+char *must_strndup(const char *text, size_t length)
 {
     return checked(strndup(text, length));
 }
 
-char *xstrdup(const char *text)
+char *must_strdup(const char *text)
 {
     return checked(strdup(text));
 }
 
-char *xasprintf(const char *format, ...)
+char *must_asprintf(const char *format, ...)
 {
     va_list arguments;
     char *text;

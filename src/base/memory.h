@@ -5,10 +5,10 @@
 
 #include "base/macros.h"
 
-void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
-void *xrealloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
-char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
-char *xstrdup(const char *text) __attribute__((returns_nonnull));
-char *xasprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+void *must_calloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *must_realloc(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *must_strndup(const char *text, size_t length) __attribute__((returns_nonnull));
+char *must_strdup(const char *text) __attribute__((returns_nonnull));
+char *must_asprintf(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
 
-#define NEW(type) ((type *)xcalloc(1, sizeof(type)))
+#define NEW(type) ((type *)must_calloc(1, sizeof(type)))

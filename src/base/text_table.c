@@ -14,7 +14,7 @@ const struct text *text_intern(struct text_table *table, const char *chars, size
         if (text->length == length && memcmp(text->chars, chars, length) == 0)
             return text;
 
-    text = xcalloc(1, sizeof *text + length + 1);
+    text = must_calloc(1, sizeof *text + length + 1);
     text->index = table->texts.count;
     text->length = length;
     memcpy(text->chars, chars, length);

@@ -12,12 +12,12 @@
         size_t capacity; \
     }
 
-#define VEC_RESERVE(vec, wanted)                                                          \
-    do {                                                                                  \
-        if (UNLIKELY((wanted) > (vec)->capacity)) {                                       \
-            (vec)->capacity = MAX((size_t)(wanted), 2 * (vec)->capacity);                 \
-            (vec)->items = xrealloc((vec)->items, (vec)->capacity, sizeof *(vec)->items); \
-        }                                                                                 \
+#define VEC_RESERVE(vec, wanted)                                                              \
+    do {                                                                                      \
+        if (UNLIKELY((wanted) > (vec)->capacity)) {                                           \
+            (vec)->capacity = MAX((size_t)(wanted), 2 * (vec)->capacity);                     \
+            (vec)->items = must_realloc((vec)->items, (vec)->capacity, sizeof *(vec)->items); \
+        }                                                                                     \
     } while (0)
 
 #define VEC_PUSH(vec, ...)                          \
@@ -43,7 +43,7 @@
 
 /* Declares `item`, a pointer to each in turn. */
 #define VEC_EACH(item, vec) \
-    for (__typeof__((vec)->items) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__((vec)->items[0]) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 #define VEC_SORT(vec, compare)                                                \
     do {                                                                      \

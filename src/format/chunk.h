@@ -1,0 +1,80 @@
+/* A chunk's header: a zstd skippable frame, followed in the trace by one zstd frame of columns. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "format/clocks.h"
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "headers are written as they lie in memory");
+
+enum {
+    FORMAT_VERSION = 1,
+    CHUNK_MAX_BODY_BYTES = 8 << 20, /* packed or not */
+    CHUNK_MAX_HEADER_BYTES = 4096,  /* in any version */
+    /* Not a ring: a recording's start, heartbeats and stop. */
+    CONTROL_RING = 0,
+};
+
+/* The positions of the control ring's chunks. A heartbeat is empty, at CONTROL_STOP. */
+enum {
+    CONTROL_START,
+    CONTROL_STOP,
+};
+
+#define CHUNK_MAGIC "\x5b\x2a\x4d\x18"
+#define CHUNK_TAG "libprof"
+
+/* Whose a chunk is. */
+struct chunk_owner {
+    uint64_t run;
+    uint64_t process;   /* random, since pids repeat */
+    uint32_t recording; /* counts the process's starts */
+    uint32_t pid;
+};
+
+struct chunk_header {
+    /* These five are the same in every version, so that a newer trace can be told from a damaged one. */
+    char magic[4];
+    uint32_t frame_size; /* the header's size less 8 */
+    char tag[8];
+    uint64_t header_checksum; /* of the rest of the header */
+    uint32_t version;
+
+    uint32_t records;
+    struct chunk_owner owner;
+    uint32_t ring; /* one thread's time with one ring */
+    uint32_t tid;
+    uint64_t begin, end; /* ring positions */
+    uint64_t dropped;    /* events that the recording has lost so far, on all threads */
+    uint64_t kinds;      /* KIND_BIT of each kind inside */
+    uint64_t first_ticks, last_ticks;
+    struct clocks clocks;
+    uint32_t packed_size, raw_size;
+    uint64_t body_checksum; /* of the packed bytes */
+};
+_Static_assert(sizeof(struct chunk_header) == 208, "the header has no padding");
+
+enum header_status {
+    HEADER_VALID,
+    HEADER_FOREIGN, /* does not begin as a chunk does */
+    HEADER_CUT,
+    HEADER_CORRUPT,
+    HEADER_NEWER, /* only `version` is filled in */
+};
+
+/* Pass CHUNK_MAX_HEADER_BYTES, or all that there is. */
+enum header_status chunk_header_parse(const void *bytes, size_t size, struct chunk_header *header);
+
+/* The header at the start of a file. What is not a regular file, or too short to tell, is HEADER_FOREIGN. */
+enum header_status read_first_header(const char *path, struct chunk_header *header);
+
+/* Fills in the constant fields and both checksums. */
+void chunk_header_seal(struct chunk_header *header, const void *packed);
+
+bool chunk_body_intact(const struct chunk_header *header, const void *packed);
+
+static inline size_t chunk_size(const struct chunk_header *header)
+{
+    return sizeof *header + header->packed_size;
+}

@@ -1,0 +1,94 @@
+/* The values of coded fields. They are in released traces: append, and never renumber. */
+#pragma once
+
+/* An event's `style`: NVTX's payload type in the low byte, and whether it has a colour. */
+enum {
+    STYLE_PAYLOAD_MASK = 0xff,
+    STYLE_HAS_COLOR = 0x100,
+};
+
+enum payload_type {
+    PAYLOAD_NONE,
+    PAYLOAD_UINT64,
+    PAYLOAD_INT64,
+    PAYLOAD_DOUBLE,
+    PAYLOAD_UINT32,
+    PAYLOAD_INT32,
+    PAYLOAD_FLOAT,
+};
+
+/* What a `name` record names. `scope` is the domain of a string or category, and otherwise 0. */
+enum name_space {
+    NAME_DOMAIN,
+    NAME_STRING,
+    NAME_CATEGORY,
+    NAME_THREAD,
+    NAME_DEVICE,
+    NAME_CONTEXT_HANDLE,
+    NAME_STREAM_HANDLE,
+    NAME_EVENT_HANDLE,
+    NAME_STREAM,
+    NAME_API_FUNCTION,
+    NAME_GPU_FUNCTION,
+    NAME_STALL,
+    NAME_NOTICE,
+    NAME_SPACE_COUNT
+};
+
+/* The id of a NAME_NOTICE, whose text is a warning as the user saw it. */
+enum notice {
+    NOTICE_BAD_SETTING,
+    NOTICE_NO_SPOOL,
+    NOTICE_CUDA_NOT_TRACED,
+    NOTICE_SAMPLING_REFUSED,
+    NOTICE_CUPTI_FAILED,
+    NOTICE_COUNT
+};
+
+/* Whether a launch was sampled, and if not, why. */
+enum sampling_outcome {
+    SAMPLING_UNKNOWN,
+    SAMPLING_TAKEN,
+    SAMPLING_OFF,
+    SAMPLING_THINNED,
+    SAMPLING_REFUSED,
+    SAMPLING_CAPTURE,
+    SAMPLING_GRAPH,
+    SAMPLING_COLLECTIVE,
+    SAMPLING_RANKS,
+    SAMPLING_BUSY,
+    SAMPLING_OTHER_CONTEXT,
+    SAMPLING_OVERFLOW,
+    SAMPLING_INTERRUPTED,
+    SAMPLING_OUTCOME_COUNT
+};
+
+/* A copy's `direction` is CUPTI's memcpy kind, or this. */
+enum {
+    COPY_MEMSET = 100
+};
+
+enum loss {
+    LOSS_GPU_RECORDS,
+    LOSS_SAMPLES_DROPPED,
+    LOSS_SAMPLES_OUTSIDE_KERNELS,
+    LOSS_COUNT
+};
+
+enum profiler_cause {
+    PROFILER_RING_FULL,
+    PROFILER_SAMPLING,
+};
+
+/* The bits of a `start` record's `sources`. */
+enum source {
+    SOURCE_NVTX = 1 << 0,
+    SOURCE_CUDA = 1 << 1,
+};
+
+enum stop_reason {
+    STOP_ABRUPT, /* written for a dead process by whoever folded its spool in */
+    STOP_EXIT,
+    STOP_API,
+    STOP_DURATION,
+};

@@ -1,0 +1,131 @@
+#include "format/decoder.h"
+
+#include <zstd.h>
+
+#include "format/columns.h"
+
+/* A column that is not in the chunk, being a later release's addition, reads as zeros. */
+ALWAYS_INLINE uint64_t get_number(struct decoder *decoder, struct column_cursor *column)
+{
+    if (UNLIKELY(column->head == column->heads_end)) {
+        decoder->malformed |= column->head != NULL;
+        return 0;
+    }
+    uint64_t byte = *column->head++, value = byte & 0x7f;
+    for (unsigned shift = 7; byte & 0x80; shift += 7) {
+        if (UNLIKELY(column->tail == column->tails_end || shift > 63)) {
+            decoder->malformed = true;
+            return 0;
+        }
+        byte = *column->tail++;
+        value |= (byte & 0x7f) << shift;
+    }
+    return value;
+}
+
+ALWAYS_INLINE uint64_t get_field(struct decoder *decoder, struct column_cursor *column,
+                                 enum encoding encoding)
+{
+    switch (encoding) {
+    case ENCODING_DELTA:
+        return column->previous += unzigzag(get_number(decoder, column));
+    case ENCODING_RUN:
+        if (UNLIKELY(column->run == 0)) {
+            column->previous = get_number(decoder, column);
+            column->run = get_number(decoder, column);
+        }
+        column->run--;
+        return column->previous;
+    case ENCODING_TEXT: {
+        uint64_t index = get_number(decoder, column);
+        decoder->malformed |= index >= decoder->strings.count;
+        return index;
+    }
+    default:
+        return get_number(decoder, column);
+    }
+}
+
+static bool find_columns(struct decoder *decoder)
+{
+    const uint8_t *body = decoder->body.items;
+    size_t size = decoder->body.count;
+    uint32_t count;
+    if (size < sizeof count)
+        return false;
+    memcpy(&count, body, sizeof count);
+
+    size_t at = sizeof count + (size_t)count * sizeof(struct column_entry);
+    for (size_t i = 0; i < count && at <= size; i++) {
+        struct column_entry entry;
+        memcpy(&entry, body + sizeof count + i * sizeof entry, sizeof entry);
+        size_t tails = at + entry.heads_size, end = tails + entry.tails_size;
+        if (end <= size && entry.kind < RECORD_KIND_COUNT && entry.field < RECORD_MAX_FIELDS)
+            decoder->columns[entry.kind][entry.field] =
+                (struct column_cursor){body + at, body + tails, body + tails, body + end, 0, 0};
+        at = end;
+    }
+    return at == size;
+}
+
+static bool find_strings(struct decoder *decoder)
+{
+    struct column_cursor *lengths = &decoder->columns[0][COLUMN_STRING_LENGTHS];
+    struct column_cursor *bytes = &decoder->columns[0][COLUMN_STRING_BYTES];
+    decoder->strings.count = 0;
+    VEC_PUSH(&decoder->strings, (struct chunk_string){"", 0});
+    while (lengths->head != lengths->heads_end) {
+        uint64_t length = get_number(decoder, lengths);
+        if (length == 0 || length > TEXT_MAX_BYTES || length > (size_t)(bytes->heads_end - bytes->head))
+            return false;
+        VEC_PUSH(&decoder->strings, (struct chunk_string){(const char *)bytes->head, length});
+        bytes->head += length;
+    }
+    return true;
+}
+
+bool decoder_open(struct decoder *decoder, const struct chunk_header *header, const void *packed)
+{
+    VEC_RESERVE(&decoder->body, MAX(header->raw_size, 1));
+    decoder->body.count = header->raw_size;
+    memset(decoder->columns, 0, sizeof decoder->columns);
+    decoder->ticks = header->first_ticks;
+    decoder->malformed = false;
+
+    size_t size = ZSTD_decompress(decoder->body.items, header->raw_size, packed, header->packed_size);
+    if (size != header->raw_size || !find_columns(decoder) || !find_strings(decoder))
+        decoder->malformed = true;
+    return !decoder->malformed;
+}
+
+#define GET_FIELD(type, field, encoding) \
+    record->field = (type)get_field(decoder, column++, ENCODING_##encoding);
+#define GET_RECORD(number, kind, FIELDS)                         \
+    case number: {                                               \
+        struct kind##_record *record = &out->kind;               \
+        struct column_cursor *column = decoder->columns[number]; \
+        record->tag = record_tag(number, sizeof *record);        \
+        record->time = decoder->ticks;                           \
+        FIELDS(GET_FIELD)(void) column;                          \
+        return !decoder->malformed;                              \
+    }
+
+bool decoder_next(struct decoder *decoder, union record *out)
+{
+    struct column_cursor *kinds = &decoder->columns[0][COLUMN_KINDS];
+    while (kinds->head != kinds->heads_end && !decoder->malformed) {
+        decoder->ticks += get_number(decoder, &decoder->columns[0][COLUMN_TIMES]);
+        switch (*kinds->head++) {
+            RECORD_KINDS(GET_RECORD)
+        default:
+            break;
+        }
+    }
+    return false;
+}
+
+void decoder_free(struct decoder *decoder)
+{
+    VEC_FREE(&decoder->body);
+    VEC_FREE(&decoder->strings);
+}

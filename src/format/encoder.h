@@ -1,0 +1,26 @@
+/* Turns a ring's bytes into a chunk. It never calls malloc, so the writer cannot wait on the host's heap. */
+#pragma once
+
+#include "format/chunk.h"
+
+/* Records, in two pieces where they wrap round the ring's end. At most RING_BYTES in all. */
+struct record_bytes {
+    const uint8_t *data[2];
+    size_t size[2];
+};
+
+struct encoder;
+
+/* Returns null when out of memory. */
+struct encoder *encoder_create(void);
+void encoder_destroy(struct encoder *encoder);
+
+/*
+ * Takes from `about` the owner, ring, tid, positions, dropped count and clocks. Returns the whole chunk,
+ * valid until the next call, or null if the bytes are not records.
+ */
+const struct chunk_header *encode_chunk(struct encoder *encoder, const struct chunk_header *about,
+                                        struct record_bytes bytes);
+
+/* How many of the program's events the last chunk held. */
+uint64_t encoded_events(const struct encoder *encoder);

@@ -1,0 +1,218 @@
+/*
+ * The record table: the one source of the ring layout, the encoder, the decoder and `prof-dump records`.
+ *
+ * Released traces must stay readable, so kinds and fields are only ever appended, and never renumbered.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "format/codes.h"
+
+/* How a field's column is stored in a chunk. */
+enum encoding {
+    ENCODING_PLAIN, /* each value */
+    ENCODING_DELTA, /* each value less the one before, in zigzag form */
+    ENCODING_RUN,   /* a value, then how many records in a row have it */
+    ENCODING_TEXT,  /* an index into the chunk's string table */
+};
+
+/* A TEXT field is a length in a ring, where the bytes follow the struct, and a string's index once decoded.
+ */
+#define EVENT_FIELDS(F)           \
+    F(uint32_t, domain, RUN)      \
+    F(uint32_t, string_id, PLAIN) \
+    F(uint32_t, name, TEXT)       \
+    F(uint32_t, category, RUN)    \
+    F(uint32_t, style, RUN)       \
+    F(uint32_t, color, RUN)       \
+    F(uint64_t, payload, RUN)
+
+#define POP_FIELDS(F) F(uint32_t, domain, RUN)
+#define RANGE_START_FIELDS(F) EVENT_FIELDS(F) F(uint64_t, id, DELTA)
+#define ID_FIELDS(F) F(uint64_t, id, DELTA)
+#define RESOURCE_CREATE_FIELDS(F) RANGE_START_FIELDS(F) F(uint32_t, identifier_type, RUN)
+
+#define NAME_FIELDS(F)      \
+    F(uint32_t, space, RUN) \
+    F(uint32_t, scope, RUN) \
+    F(uint64_t, id, DELTA)  \
+    F(uint32_t, text, TEXT)
+
+#define CALL_ENTER_FIELDS(F) F(uint32_t, function, PLAIN) F(uint32_t, correlation, DELTA)
+#define CALL_EXIT_FIELDS(F) F(uint32_t, result, RUN)
+#define LAUNCH_FIELDS(F) F(uint32_t, kernel, PLAIN) F(uint32_t, sampling, RUN)
+
+/* `start` is on CUPTI's clock, the wall clock, and 0 where CUPTI gave no times. */
+#define GPU_WORK_FIELDS(F)          \
+    F(uint32_t, correlation, DELTA) \
+    F(uint32_t, device, RUN)        \
+    F(uint32_t, context, RUN)       \
+    F(uint32_t, stream, RUN)        \
+    F(uint32_t, graph, RUN)         \
+    F(uint64_t, start, DELTA)       \
+    F(uint64_t, duration, PLAIN)
+
+#define KERNEL_FIELDS(F)              \
+    GPU_WORK_FIELDS(F)                \
+    F(uint32_t, kernel, PLAIN)        \
+    F(uint32_t, grid_x, PLAIN)        \
+    F(uint32_t, grid_y, PLAIN)        \
+    F(uint32_t, grid_z, PLAIN)        \
+    F(uint32_t, block_x, PLAIN)       \
+    F(uint32_t, block_y, PLAIN)       \
+    F(uint32_t, block_z, PLAIN)       \
+    F(uint32_t, registers, PLAIN)     \
+    F(uint32_t, static_shared, PLAIN) \
+    F(uint32_t, dynamic_shared, PLAIN)
+
+#define COPY_FIELDS(F)              \
+    GPU_WORK_FIELDS(F)              \
+    F(uint32_t, direction, RUN)     \
+    F(uint32_t, source_memory, RUN) \
+    F(uint32_t, target_memory, RUN) \
+    F(uint64_t, bytes, PLAIN)
+
+#define DEVICE_FIELDS(F)                 \
+    F(uint32_t, device, PLAIN)           \
+    F(uint32_t, name, TEXT)              \
+    F(uint32_t, compute_major, PLAIN)    \
+    F(uint32_t, compute_minor, PLAIN)    \
+    F(uint32_t, sm_count, PLAIN)         \
+    F(uint32_t, warps_per_sm, PLAIN)     \
+    F(uint32_t, blocks_per_sm, PLAIN)    \
+    F(uint32_t, registers_per_sm, PLAIN) \
+    F(uint32_t, shared_per_sm, PLAIN)    \
+    F(uint64_t, memory_bytes, PLAIN)
+
+/* `not_issued` is the part of `samples` in which the warp's scheduler issued nothing. */
+#define SAMPLE_FIELDS(F)          \
+    F(uint32_t, correlation, RUN) \
+    F(uint32_t, function, RUN)    \
+    F(uint64_t, module, RUN)      \
+    F(uint64_t, pc, DELTA)        \
+    F(uint32_t, stall, PLAIN)     \
+    F(uint32_t, samples, PLAIN)   \
+    F(uint32_t, not_issued, PLAIN)
+
+#define SAMPLING_END_FIELDS(F) F(uint32_t, correlation, DELTA) F(uint32_t, sampling, RUN)
+#define LOSS_FIELDS(F) F(uint32_t, what, PLAIN) F(uint64_t, count, PLAIN)
+/* The profiler had the thread for the `ticks` that end at the record's time. */
+#define PROFILER_TIME_FIELDS(F) F(uint32_t, cause, PLAIN) F(uint64_t, ticks, PLAIN)
+#define THREAD_BEGIN_FIELDS(F) F(uint32_t, name, TEXT)
+#define NO_FIELDS(F)
+
+#define START_FIELDS(F)            \
+    F(uint32_t, parent_pid, PLAIN) \
+    F(uint32_t, rank, PLAIN)       \
+    F(uint32_t, world_size, PLAIN) \
+    F(uint32_t, sources, PLAIN)    \
+    F(uint32_t, host, TEXT)        \
+    F(uint32_t, command, TEXT)     \
+    F(uint32_t, spool, TEXT)
+
+#define STOP_FIELDS(F) F(uint32_t, reason, PLAIN) F(uint32_t, write_error, PLAIN) F(uint64_t, chunks, PLAIN)
+
+#define RECORD_KINDS(X)                           \
+    X(1, push, EVENT_FIELDS)                      \
+    X(2, pop, POP_FIELDS)                         \
+    X(3, mark, EVENT_FIELDS)                      \
+    X(4, range_start, RANGE_START_FIELDS)         \
+    X(5, range_end, ID_FIELDS)                    \
+    X(6, resource_create, RESOURCE_CREATE_FIELDS) \
+    X(7, resource_destroy, ID_FIELDS)             \
+    X(8, name, NAME_FIELDS)                       \
+    X(9, call_enter, CALL_ENTER_FIELDS)           \
+    X(10, call_exit, CALL_EXIT_FIELDS)            \
+    X(11, launch, LAUNCH_FIELDS)                  \
+    X(12, kernel, KERNEL_FIELDS)                  \
+    X(13, copy, COPY_FIELDS)                      \
+    X(14, device, DEVICE_FIELDS)                  \
+    X(15, sample, SAMPLE_FIELDS)                  \
+    X(16, sampling_end, SAMPLING_END_FIELDS)      \
+    X(17, loss, LOSS_FIELDS)                      \
+    X(18, profiler_time, PROFILER_TIME_FIELDS)    \
+    X(19, gap, NO_FIELDS)                         \
+    X(20, thread_begin, THREAD_BEGIN_FIELDS)      \
+    X(21, thread_end, NO_FIELDS)                  \
+    X(22, start, START_FIELDS)                    \
+    X(23, stop, STOP_FIELDS)
+
+#define DECLARE_KIND(number, kind, FIELDS) RECORD_##kind = number,
+enum record_kind {
+    RECORD_padding, /* fills the end of a ring; never in a chunk */
+    RECORD_KINDS(DECLARE_KIND) RECORD_KIND_COUNT
+};
+_Static_assert(RECORD_KIND_COUNT <= 64, "a chunk's header has one bit for each kind");
+#define KIND_BIT(kind) (UINT64_C(1) << RECORD_##kind)
+/* Records that the profiler makes about itself. Losing one is not losing an event of the program's. */
+#define BOOKKEEPING_KINDS \
+    (KIND_BIT(name) | KIND_BIT(profiler_time) | KIND_BIT(gap) | KIND_BIT(thread_begin) | KIND_BIT(thread_end))
+
+enum {
+    RECORD_ALIGNMENT = 4,
+    RECORD_MAX_FIELDS = 24,
+    /* Longer text is cut to this length, by which the reader knows it and counts it. */
+    TEXT_MAX_BYTES = 256 << 10,
+};
+
+/* `tag` is the size in bytes, text included, above 8 bits of kind. `time` is in ticks. */
+#define RECORD_LAYOUT __attribute__((packed, aligned(RECORD_ALIGNMENT), may_alias))
+#define DECLARE_FIELD(type, field, encoding) type field;
+#define DECLARE_STRUCT(number, kind, FIELDS) \
+    struct RECORD_LAYOUT kind##_record {     \
+        uint32_t tag;                        \
+        uint64_t time;                       \
+        FIELDS(DECLARE_FIELD)                \
+    };
+RECORD_KINDS(DECLARE_STRUCT)
+
+/* What all records begin with, and what those of NVTX events and of GPU work begin with. */
+DECLARE_STRUCT(0, any, NO_FIELDS)
+DECLARE_STRUCT(0, event, EVENT_FIELDS)
+DECLARE_STRUCT(0, gpu_work, GPU_WORK_FIELDS)
+
+#define DECLARE_MEMBER(number, kind, FIELDS) struct kind##_record kind;
+union record {
+    struct any_record any;
+    struct event_record event;
+    struct gpu_work_record gpu_work;
+    RECORD_KINDS(DECLARE_MEMBER)
+};
+
+static inline uint32_t record_size(size_t struct_size, size_t text_bytes)
+{
+    return (struct_size + text_bytes + RECORD_ALIGNMENT - 1) & ~(size_t)(RECORD_ALIGNMENT - 1);
+}
+
+static inline uint32_t record_tag(enum record_kind kind, uint32_t size)
+{
+    return size << 8 | kind;
+}
+
+static inline enum record_kind tag_kind(uint32_t tag)
+{
+    return tag & 0xff;
+}
+
+static inline uint32_t tag_size(uint32_t tag)
+{
+    return tag >> 8;
+}
+
+/* The table as data, for code that treats all kinds alike. */
+struct field_layout {
+    const char *name;
+    enum encoding encoding;
+    size_t size;
+};
+
+struct record_layout {
+    const char *name;
+    size_t size;
+    size_t field_count;
+    struct field_layout fields[RECORD_MAX_FIELDS];
+};
+
+extern const struct record_layout record_layouts[RECORD_KIND_COUNT];
