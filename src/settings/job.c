@@ -1,0 +1,85 @@
+#include "settings/job.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/macros.h"
+#include "base/quantity.h"
+
+#define RUN_VARIABLE "PROF_RUN_ID"
+
+struct job job_from_environment(void)
+{
+    /* Innermost launcher first: torchrun is often started by mpirun, and that by srun. */
+    static const char *const launchers[][2] = {
+        {"RANK", "WORLD_SIZE"},           {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        {"PMI_RANK", "PMI_SIZE"},         {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
+        {"SLURM_PROCID", "SLURM_NTASKS"},
+    };
+    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
+        const char *rank_text = getenv(launchers[i][0]), *size_text = getenv(launchers[i][1]);
+        int64_t rank, size;
+        if (rank_text && size_text && parse_integer(size_text, 1, INT32_MAX, &size) &&
+            parse_integer(rank_text, 0, size - 1, &rank))
+            return (struct job){rank, size};
+    }
+    return (struct job){0};
+}
+
+static void read_small_file(const char *path, char *text, size_t size)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, text, size - 1);
+    text[MAX(length, 0)] = '\0';
+    if (fd >= 0)
+        close(fd);
+}
+
+/* From what exec leaves alone, so that a process stays in its run even if it execs with a new environment. */
+static uint64_t id_of_this_process(void)
+{
+    struct {
+        char boot[40];
+        uint64_t pid, started;
+    } identity = {.pid = getpid()};
+    char status[1024];
+    read_small_file("/proc/sys/kernel/random/boot_id", identity.boot, sizeof identity.boot);
+    read_small_file("/proc/self/stat", status, sizeof status);
+
+    /* The start time is the 20th field after the command's name. */
+    const char *field = strrchr(status, ')');
+    for (int i = 0; field && i < 20; i++)
+        field = strchr(field + 1, ' ');
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    identity.started = field ? strtoull(field, NULL, 10) : (uint64_t)(now.tv_sec * NS_PER_S + now.tv_nsec);
+    return hash_bytes(&identity, sizeof identity);
+}
+
+void run_begin(struct run *run)
+{
+    run->id = id_of_this_process();
+    if (!getcwd(run->folder, sizeof run->folder))
+        snprintf(run->folder, sizeof run->folder, ".");
+    char value[PATH_MAX + 32];
+    snprintf(value, sizeof value, "%016" PRIx64 ":%s", run->id, run->folder);
+    setenv(RUN_VARIABLE, value, 1);
+}
+
+void run_join(struct run *run)
+{
+    const char *value = getenv(RUN_VARIABLE);
+    char *end = NULL;
+    if (value)
+        run->id = strtoull(value, &end, 16);
+    if (end && *end == ':')
+        snprintf(run->folder, sizeof run->folder, "%s", end + 1);
+    else
+        run_begin(run);
+}

@@ -1,0 +1,24 @@
+/* What the environment says about the job and the run that this process belongs to. */
+#pragma once
+
+#include <limits.h>
+#include <stdint.h>
+
+struct job {
+    uint32_t rank;
+    uint32_t world_size; /* 0 when no launcher gave one */
+};
+
+struct job job_from_environment(void);
+
+/* A run is a process and all its descendants. They share one trace, wherever they change directory to. */
+struct run {
+    uint64_t id;
+    char folder[PATH_MAX]; /* what relative paths in settings start from */
+};
+
+/* The run that this process inherited, or else a new one, which its children will inherit. */
+void run_join(struct run *run);
+
+/* Begins a new run, whatever was inherited. */
+void run_begin(struct run *run);

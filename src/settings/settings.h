@@ -1,0 +1,64 @@
+/* The settings table, behind variables, flags, the config file, prof_set(), --help and the manual. */
+#pragma once
+
+#include <limits.h>
+#include <stddef.h>
+
+#include "base/error.h"
+
+enum sampling_mode {
+    SAMPLE_AUTO,
+    SAMPLE_LAUNCH,
+    SAMPLE_OFF,
+};
+
+enum start_mode {
+    START_NOW,
+    START_API,
+    START_RANGE,
+};
+
+/* Plain data, so that it can be copied and needs no freeing. A number that is 0 is not set. */
+struct settings {
+    char output[PATH_MAX];
+    bool trace_nvtx, trace_cuda;
+    enum sampling_mode sampling;
+    int64_t sampling_period;
+    enum start_mode start;
+    char start_range[1024];
+    int64_t delay_ns, duration_ns;
+    int64_t max_size;
+    char spool_dir[PATH_MAX];
+    char cupti[PATH_MAX];
+    bool quiet;
+    uint32_t given; /* a bit for each row of the table that someone has set */
+};
+
+struct setting {
+    const char *name;
+    char letter;        /* its short flag, or 0 */
+    const char *values; /* for help; null for a switch */
+    const char *initial;
+    const char *help;
+    bool (*parse)(struct settings *settings, const char *value, struct error *err);
+};
+
+extern const struct setting setting_table[];
+extern const size_t setting_count;
+
+enum {
+    SETTING_VARIABLE_BYTES = 40
+};
+
+/* Ignores case, and reads _ as -. Fails with ENOENT and the nearest name. */
+const struct setting *setting_find(const char *name, struct error *err);
+
+/* `sampling-period` gives PROF_SAMPLING_PERIOD. */
+void setting_variable(const struct setting *setting, char variable[SETTING_VARIABLE_BYTES]);
+
+void settings_init(struct settings *settings);
+
+/* Fails with ENOENT or EINVAL, and then changes nothing. */
+bool settings_set(struct settings *settings, const char *name, const char *value, struct error *err);
+
+bool settings_given(const struct settings *settings, const char *name);
