@@ -1,0 +1,7 @@
+/* The keeper: a thread for what happens by the clock, so that the writer never waits on CUPTI. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Under the life lock. Returns false if there is no thread to be had. */
+bool keeper_ensure(void);

@@ -1,0 +1,104 @@
+/*
+ * The fast path. An event is a clock read, a copy and one release store:
+ *
+ *     struct pop_record *pop = RECORD_BEGIN(pop, 0);
+ *     if (pop) {
+ *         pop->domain = domain;
+ *         record_commit(pop);
+ *     }
+ */
+#pragma once
+
+#include <string.h>
+
+#include "format/records.h"
+#include "format/ring.h"
+#include "recorder/clock.h"
+#include "recorder/state.h"
+
+struct producer {
+    uint8_t *cursor;
+    uintptr_t limit;        /* past this the ring wraps, is full, or is due to be written */
+    uint64_t position_bias; /* the cursor's ring position, less the cursor */
+    struct ring *ring;
+    uint32_t epoch;
+    volatile bool busy; /* inside an event, so a signal handler's event must be dropped */
+    volatile bool gap;  /* events were dropped, and the ring does not say so yet */
+    uint8_t exit_rounds;
+    struct slot *slot;
+    uint64_t slot_process; /* the slot is not there in a forked child */
+};
+
+/* Initial-exec: other models call into the loader, which may allocate. */
+#define FAST_THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+extern FAST_THREAD_LOCAL struct producer producer;
+
+void *record_reserve_slowly(uint32_t size, uint32_t events);
+void record_drop(uint32_t events);
+
+/* Room for `size` bytes of records, or null: while stopped, or after counting `events` as dropped. */
+ALWAYS_INLINE void *record_reserve(uint32_t size, uint32_t events)
+{
+    if (UNLIKELY(producer.busy)) {
+        record_drop(events);
+        return NULL;
+    }
+    producer.busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (UNLIKELY(atomic_load_explicit(&self->gate, memory_order_relaxed) != producer.epoch ||
+                 (uintptr_t)producer.cursor + size > producer.limit))
+        return record_reserve_slowly(size, events);
+    return producer.cursor;
+}
+
+ALWAYS_INLINE void record_publish(uint32_t size)
+{
+    producer.cursor += size;
+    /* Release: pairs with the acquire in the writer and in spool_copy_ring(), so none sees half a record. */
+    atomic_store_explicit(&producer.ring->head, producer.position_bias + (uintptr_t)producer.cursor,
+                          memory_order_release);
+}
+
+/* Ends a reservation, of which the first `size` bytes were used. */
+ALWAYS_INLINE void record_commit_bytes(uint32_t size)
+{
+    record_publish(size);
+    atomic_signal_fence(memory_order_seq_cst);
+    producer.busy = false;
+}
+
+ALWAYS_INLINE void record_commit(const void *record)
+{
+    record_commit_bytes(tag_size(((const struct any_record *)record)->tag));
+}
+
+ALWAYS_INLINE void *record_begin(enum record_kind kind, uint32_t size)
+{
+    struct any_record *record = record_reserve(size, !(BOOKKEEPING_KINDS >> kind & 1));
+    if (LIKELY(record)) {
+        record->tag = record_tag(kind, size);
+        record->time = clock_ticks();
+    }
+    return record;
+}
+
+/* A record with its tag and time set and room for `text_bytes` after it, or null. */
+#define RECORD_BEGIN(kind, text_bytes)                   \
+    ((struct kind##_record *)record_begin(RECORD_##kind, \
+                                          record_size(sizeof(struct kind##_record), text_bytes)))
+
+/* Writes a record with no text from designated initializers. */
+#define RECORD(kind, ...)                                                                               \
+    do {                                                                                                \
+        struct kind##_record *record_ = RECORD_BEGIN(kind, 0);                                          \
+        if (LIKELY(record_)) {                                                                          \
+            *record_ = (struct kind##_record){.tag = record_->tag, .time = record_->time, __VA_ARGS__}; \
+            record_commit(record_);                                                                     \
+        }                                                                                               \
+    } while (0)
+
+/* Records that the profiler, not the program, has had this thread since `begin`. */
+void record_profiler_time(enum profiler_cause cause, uint64_t begin);
+
+/* Once, as the library loads. */
+void producers_init(void);

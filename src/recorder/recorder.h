@@ -1,0 +1,39 @@
+/* The life cycle: when a process starts and stops recording. Functions give 0 or a negative errno value. */
+#pragma once
+
+#include "format/codes.h"
+#include "settings/job.h"
+#include "settings/settings.h"
+
+/* For a source that holds records of its own. They run on any thread but the writer, with no lock of ours
+ * held. */
+struct source_hooks {
+    void (*flush)(void); /* also called four times a second */
+    void (*stop)(void);
+};
+
+/* From the library's constructor. A linked library waits for prof_start(), unless a setting says otherwise.
+ */
+void recorder_load(bool linked);
+
+/* From the last exit handler. */
+void recorder_exit(void);
+
+/* Sources call it before their first event: starts recording if the settings say so. Returns the gate. */
+uint32_t recorder_wake(void);
+
+/* These do not change while recording. */
+const struct settings *recorder_settings(void);
+struct job recorder_job(void);
+
+/* When the range that `start` names opens. */
+void recorder_start_if_watching(void);
+
+int recorder_set(const char *name, const char *value);
+int recorder_start(void);
+int recorder_stop(enum stop_reason reason);
+int recorder_flush(void);
+
+/* For the keeper: does what is due, and returns when to come back, or 0 once the keeper has nothing to keep.
+ */
+int64_t recorder_tend(bool host_is_gone);

@@ -1,0 +1,19 @@
+#include "recorder/state.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+_Alignas(STATE_PAGE_BYTES) union state_page state_page;
+
+static void wipe(void)
+{
+    memset(self, 0, sizeof *self);
+}
+
+void state_wipe_on_fork(void)
+{
+    /* The advice also covers a raw clone(), which runs no handlers; sandboxes refuse it, so both are needed.
+     */
+    madvise(&state_page, sizeof state_page, MADV_WIPEONFORK);
+    pthread_atfork(NULL, NULL, wipe);
+}

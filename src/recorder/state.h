@@ -1,0 +1,66 @@
+/* What this process knows about its own recording. A forked child finds it all zero, locks included. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "format/clocks.h"
+
+/* From GATE_FIRST_EPOCH up, the gate is open, and its value is different for each recording. */
+enum {
+    GATE_UNDECIDED, /* no event yet in this process */
+    GATE_CLOSED,
+    GATE_WATCHING, /* closed until a range with the right name opens */
+    GATE_FIRST_EPOCH,
+};
+
+struct process_state {
+    /* Every event reads it, so nothing that changes often shares its cache line. */
+    _Atomic uint32_t gate;
+    _Atomic bool nvtx_off; /* this recording's `trace` leaves NVTX out */
+
+    /* Under `life_lock`, which starts and stops take. */
+    _Alignas(128) pthread_mutex_t life_lock;
+    struct writer *writer;
+    uint64_t id;
+    int pid;
+    uint32_t recordings;
+    struct clocks clocks;
+    bool keeper_runs;
+    bool owes_closing_line;
+
+    /* Changed under `slots_lock`, which a thread takes once to get its ring. */
+    pthread_mutex_t slots_lock;
+    struct slot *_Atomic slots;
+    struct spool_file *spool;
+    uint32_t rings_made;
+
+    pthread_mutex_t names_lock;
+    _Atomic bool names_lost; /* so they must all be written again */
+
+    const struct source_hooks *_Atomic hooks;
+
+    /* Futexes. */
+    _Atomic uint32_t writer_wake;
+    _Atomic uint32_t writer_progress;
+    _Atomic uint32_t keeper_wake;
+
+    _Atomic bool writer_stalled; /* someone has waited in vain, so nobody waits again until it moves */
+    _Atomic bool output_full;    /* the trace may grow no more */
+    _Atomic uint64_t ringless_drops;
+};
+
+/* Whole pages, at any page size. */
+enum {
+    STATE_PAGE_BYTES = 64 << 10
+};
+extern union state_page {
+    struct process_state state;
+    char bytes[STATE_PAGE_BYTES];
+} state_page __attribute__((visibility("hidden")));
+
+static struct process_state *const self = &state_page.state;
+
+/* Arranges for the state to be wiped in forked children. */
+void state_wipe_on_fork(void);

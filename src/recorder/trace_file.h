@@ -1,0 +1,32 @@
+/* The output file, which all the processes of a run append to. */
+#pragma once
+
+#include <limits.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "format/chunk.h"
+
+struct trace_file {
+    char path[PATH_MAX];
+    uint64_t run; /* ours, until we join a trace that has another */
+    bool created; /* this process began the trace */
+    int fd;
+    struct stat identity;
+    void *presence; /* a mapping that keeps our locks, whatever becomes of `fd` */
+};
+
+/*
+ * With `path` and `run` set, joins the trace there or begins one, after moving an earlier run's aside. On
+ * success other processes are kept out until trace_file_admit_others(), so that they find our first chunk.
+ */
+bool trace_file_open(struct trace_file *file, const char *spool_dir, struct error *err);
+void trace_file_admit_others(struct trace_file *file);
+
+/* Makes sure that `fd` is still the trace, and gives its status. Returns 0 or an errno value. */
+int trace_file_check(struct trace_file *file, struct stat *status);
+
+/* Returns 0 or an errno value. */
+int trace_file_append(struct trace_file *file, const struct chunk_header *chunk);
+
+void trace_file_close(struct trace_file *file);
