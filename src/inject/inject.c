@@ -1,0 +1,115 @@
+/* The exported entry points: the only place that knows which sources exist. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "prof/prof.h"
+#include "recorder/recorder.h"
+#include "sources/cuda/cuda_source.h"
+#include "sources/nvtx/nvtx.h"
+
+PROF_API int InitializeInjection(void);
+PROF_API int InitializeInjectionNvtx2(const void *(*get_export_table)(unsigned id));
+
+static pthread_once_t load_once = PTHREAD_ONCE_INIT;
+
+/* By the file's name up to ".so", since a variable may give a bare name, a relative path or a link. */
+static bool names_us(const char *variable, const char *our_path)
+{
+    const char *value = getenv(variable), *name = basename(our_path), *suffix = strstr(name, ".so");
+    size_t length = suffix ? (size_t)(suffix - name) + strlen(".so") : strlen(name);
+    return value && memmem(value, strlen(value), name, length);
+}
+
+/* NVTX looks once in each module, and the driver once, so both variables are set as early as can be. */
+static void load(void)
+{
+    static const char *const injections[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
+    int host_errno = errno;
+    Dl_info library;
+    char path[PATH_MAX];
+    bool injected = true;
+    if (dladdr((void *)load, &library) && realpath(library.dli_fname, path)) {
+        injected = names_us("LD_PRELOAD", library.dli_fname);
+        for (size_t i = 0; i < COUNT_OF(injections); i++) {
+            const char *value = getenv(injections[i]);
+            bool ours = names_us(injections[i], library.dli_fname);
+            injected |= ours;
+            /* Another tool's is left alone. */
+            if (ours || !value || !*value)
+                setenv(injections[i], path, 1);
+        }
+    }
+    recorder_load(!injected);
+    errno = host_errno;
+}
+
+/* Another library's constructor may reach an entry point before ours has run. */
+__attribute__((constructor)) static void ensure_loaded(void)
+{
+    pthread_once(&load_once, load);
+}
+
+static void last_exit_handler(int status, void *unused)
+{
+    (void)status, (void)unused;
+    recorder_exit();
+}
+
+/* A handler registered during exit runs after the remaining destructors, which may still call NVTX. */
+__attribute__((destructor)) static void unload(void)
+{
+    if (on_exit(last_exit_handler, NULL) != 0)
+        recorder_exit();
+}
+
+int InitializeInjection(void)
+{
+    int host_errno = errno;
+    ensure_loaded();
+    cuda_attach();
+    errno = host_errno;
+    return 1;
+}
+
+int InitializeInjectionNvtx2(const void *(*get_export_table)(unsigned id))
+{
+    int host_errno = errno;
+    ensure_loaded();
+    nvtx_attach(get_export_table, cuda_stream_named);
+    cuda_attach_if_running();
+    errno = host_errno;
+    return 1;
+}
+
+int prof_set(const char *name, const char *value)
+{
+    ensure_loaded();
+    return recorder_set(name, value);
+}
+
+int prof_start(void)
+{
+    int host_errno = errno;
+    ensure_loaded();
+    int result = recorder_start();
+    cuda_attach_if_running();
+    errno = host_errno;
+    return result;
+}
+
+int prof_stop(void)
+{
+    int host_errno = errno, result = recorder_stop(STOP_API);
+    errno = host_errno;
+    return result;
+}
+
+int prof_flush(void)
+{
+    int host_errno = errno, result = recorder_flush();
+    errno = host_errno;
+    return result;
+}

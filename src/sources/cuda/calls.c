@@ -1,0 +1,154 @@
+#include "sources/cuda/calls.h"
+
+#include "recorder/names.h"
+#include "recorder/record.h"
+#include "recorder/recorder.h"
+#include "sources/cuda/launches.h"
+#include "sources/cuda/policy.h"
+
+#define DRIVER(name) CUPTI_DRIVER_TRACE_CBID_##name
+#define RUNTIME(name) CUPTI_RUNTIME_TRACE_CBID_##name
+
+enum {
+    NAME_CACHE_SIZE = 2048
+};
+
+enum role {
+    ROLE_NONE,
+    ROLE_NO_STATUS, /* returns something other than an error code */
+    ROLE_LAUNCH,
+    ROLE_GRAPH_LAUNCH,
+    ROLE_BEGIN_CAPTURE,
+    ROLE_END_CAPTURE,
+    ROLE_PROFILER_START,
+    ROLE_PROFILER_STOP,
+    ROLE_RESET,
+};
+
+/* The runtime calls the driver, and only the outermost call is the program's. */
+static FAST_THREAD_LOCAL unsigned depth;
+
+static enum role runtime_role(CUpti_CallbackId id)
+{
+    switch (id) {
+    case RUNTIME(cudaGetErrorString_v3020):
+    case RUNTIME(cudaGetErrorName_v6050):
+    case RUNTIME(cudaCreateChannelDesc_v3020):
+        return ROLE_NO_STATUS;
+    case RUNTIME(cudaProfilerStart_v4000):
+        return ROLE_PROFILER_START;
+    case RUNTIME(cudaProfilerStop_v4000):
+        return ROLE_PROFILER_STOP;
+    case RUNTIME(cudaDeviceReset_v3020):
+        return ROLE_RESET;
+    default:
+        return ROLE_NONE;
+    }
+}
+
+static enum role driver_role(CUpti_CallbackId id)
+{
+    switch (id) {
+    case DRIVER(cuLaunchKernel):
+    case DRIVER(cuLaunchKernel_ptsz):
+    case DRIVER(cuLaunchKernelEx):
+    case DRIVER(cuLaunchKernelEx_ptsz):
+    case DRIVER(cuLaunchCooperativeKernel):
+    case DRIVER(cuLaunchCooperativeKernel_ptsz):
+    case DRIVER(cuLaunch):
+    case DRIVER(cuLaunchGrid):
+    case DRIVER(cuLaunchGridAsync):
+        return ROLE_LAUNCH;
+    case DRIVER(cuGraphLaunch):
+    case DRIVER(cuGraphLaunch_ptsz):
+        return ROLE_GRAPH_LAUNCH;
+    case DRIVER(cuStreamBeginCapture):
+    case DRIVER(cuStreamBeginCapture_ptsz):
+    case DRIVER(cuStreamBeginCapture_v2):
+    case DRIVER(cuStreamBeginCapture_v2_ptsz):
+    case DRIVER(cuStreamBeginCaptureToGraph):
+    case DRIVER(cuStreamBeginCaptureToGraph_ptsz):
+        return ROLE_BEGIN_CAPTURE;
+    case DRIVER(cuStreamEndCapture):
+    case DRIVER(cuStreamEndCapture_ptsz):
+        return ROLE_END_CAPTURE;
+    case DRIVER(cuProfilerStart):
+        return ROLE_PROFILER_START;
+    case DRIVER(cuProfilerStop):
+        return ROLE_PROFILER_STOP;
+    default:
+        return ROLE_NONE;
+    }
+}
+
+static enum role role_of(CUpti_CallbackDomain domain, CUpti_CallbackId id)
+{
+    return domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_role(id) : runtime_role(id);
+}
+
+static uint32_t function_id(CUpti_CallbackDomain domain, CUpti_CallbackId id, const char *text)
+{
+    static const struct name *_Atomic cache[NAME_CACHE_SIZE];
+    const struct name *_Atomic *cached = &cache[(2 * id + domain) % NAME_CACHE_SIZE];
+    const struct name *name = *cached;
+    if (text && (!name || strcmp(name->text, text) != 0))
+        *cached = name = name_intern(NAME_API_FUNCTION, 0, text, strlen(text));
+    return text && name ? name->id : 0;
+}
+
+static bool recording(void)
+{
+    return self->gate >= GATE_FIRST_EPOCH && recorder_settings()->trace_cuda;
+}
+
+/* Programs call these for any profiler that may be there, so they count only when asked to. */
+static bool obeys_profiler_calls(void)
+{
+    return recorder_settings()->start == START_API;
+}
+
+void call_enters(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    enum role role = role_of(domain, id);
+    if (depth++ == 0) {
+        if (role == ROLE_PROFILER_STOP && obeys_profiler_calls())
+            recorder_stop(STOP_API);
+        if (recording()) {
+            uint32_t function = function_id(domain, id, call->functionName);
+            RECORD(call_enter, .function = function, .correlation = call->correlationId);
+        }
+    }
+    if (role == ROLE_BEGIN_CAPTURE)
+        capture_begins();
+    else if (role == ROLE_LAUNCH && recording())
+        launch_enters(call);
+    else if (role == ROLE_GRAPH_LAUNCH && recording())
+        graph_launch_enters();
+    else if (role == ROLE_RESET)
+        self->hooks->flush();
+}
+
+/* A capture that was spoiled still ends. These errors say instead that the call found none to end. */
+static bool ended_a_capture(CUresult result)
+{
+    return result != CUDA_ERROR_ILLEGAL_STATE && result != CUDA_ERROR_STREAM_CAPTURE_UNMATCHED &&
+           result != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD && result != CUDA_ERROR_INVALID_VALUE &&
+           result != CUDA_ERROR_INVALID_HANDLE;
+}
+
+void call_exits(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    enum role role = role_of(domain, id);
+    int result = role != ROLE_NO_STATUS && call->functionReturnValue ? *(int *)call->functionReturnValue : 0;
+    if (role == ROLE_LAUNCH)
+        launch_exits(call);
+    else if (role == ROLE_BEGIN_CAPTURE ? result != CUDA_SUCCESS
+                                        : role == ROLE_END_CAPTURE && ended_a_capture(result))
+        capture_ends();
+
+    /* At depth 0, the call was already running when we attached. */
+    if (depth > 0 && --depth == 0 && recording())
+        RECORD(call_exit, .result = result);
+    if (depth == 0 && role == ROLE_PROFILER_START && obeys_profiler_calls())
+        recorder_start();
+}

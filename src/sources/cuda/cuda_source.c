@@ -1,0 +1,195 @@
+/* Attaching to CUPTI, following the recorder's starts and stops, and routing callbacks. */
+#include "sources/cuda/cuda_source.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "recorder/recorder.h"
+#include "recorder/state.h"
+#include "sources/cuda/activity.h"
+#include "sources/cuda/calls.h"
+#include "sources/cuda/launches.h"
+#include "sources/cuda/lock.h"
+#include "sources/cuda/policy.h"
+#include "sources/cuda/sampler.h"
+#include "sources/cuda/streams.h"
+
+/* A forked child inherits this but not `self->hooks`, and so never touches its parent's CUPTI. */
+static _Atomic bool attach_tried;
+
+static _Atomic uint32_t followed_epoch;
+static bool tracing; /* under the CUPTI lock */
+
+/* On the program's thread, before its call does anything: CUPTI is not safe to set up from another. */
+static void follow_recorder(void)
+{
+    uint32_t gate = recorder_wake();
+    if (LIKELY(gate == followed_epoch) || gate < GATE_FIRST_EPOCH || !cupti_lock(CUPTI_PATIENCE_NS))
+        return;
+    if (gate != followed_epoch && recorder_settings()->trace_cuda) {
+        tracing = true;
+        CUptiResult result = activity_enable();
+        if (result != CUPTI_SUCCESS)
+            notice(NOTICE_CUPTI_FAILED,
+                   "CUPTI refused to trace GPU work (%s), so kernels or copies are missing",
+                   cupti_result_name(result));
+    }
+    followed_epoch = gate;
+    cupti_unlock();
+}
+
+static void flush(void)
+{
+    if (cupti_lock_is_mine() || !cupti_lock(CUPTI_PATIENCE_NS))
+        return;
+    if (tracing)
+        activity_flush();
+    cupti_unlock();
+}
+
+static void stop(void)
+{
+    /* The lock is ours already only if a signal handler exits from inside a bracket. */
+    if (cupti_lock_is_mine() || !cupti_lock(CUPTI_PATIENCE_NS))
+        return;
+    if (!capture_in_progress())
+        samplers_release(NULL);
+    if (tracing)
+        activity_finish();
+    tracing = false;
+    followed_epoch = self->gate;
+    cupti_unlock();
+}
+
+/* Before the driver and CUPTI come apart, which is before the recorder's own exit handler. */
+static void at_exit(void)
+{
+    if (!self->hooks)
+        return;
+    bool was_locked = cupti_lock_is_mine();
+    stop();
+    /* Under the lock, so that no flush is still inside CUPTI when this returns. */
+    bool locked = !was_locked && cupti_lock(CUPTI_PATIENCE_NS);
+    cupti_mark_gone();
+    if (locked)
+        cupti_unlock();
+}
+
+static void on_context_created(CUcontext context)
+{
+    follow_recorder();
+    if (self->gate < GATE_FIRST_EPOCH || !cupti_lock(CUPTI_PATIENCE_NS))
+        return;
+    enum sampling_outcome unused;
+    if (tracing && !capture_in_progress() && policy_for_process() == SAMPLING_TAKEN)
+        sampler_of(context, &unused);
+    cupti_unlock();
+}
+
+static void on_context_ending(CUcontext context)
+{
+    streams_destroyed(context, NULL);
+    /* However long it takes: a new context may get this one's address. */
+    if (!cupti_lock(CUPTI_FOREVER_NS))
+        return;
+    if (capture_in_progress())
+        sampler_forget(context);
+    else
+        samplers_release(context);
+    if (tracing)
+        activity_flush();
+    cupti_unlock();
+}
+
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        on_context_created(resource->context);
+    else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
+        on_context_ending(resource->context);
+    else if (id == CUPTI_CBID_RESOURCE_STREAM_CREATED)
+        stream_created(resource->context, resource->resourceHandle.stream);
+    else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING && resource->resourceHandle.stream)
+        streams_destroyed(resource->context, resource->resourceHandle.stream);
+}
+
+static void on_fatal_error(const CUpti_StateData *state)
+{
+    cupti_mark_gone();
+    launch_abandon();
+    notice(NOTICE_CUPTI_FAILED, "CUPTI failed and detached (%s: %s), so later CUDA work is not recorded",
+           cupti_result_name(state->notification.result),
+           state->notification.message ? state->notification.message : "no message");
+}
+
+static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                 const void *data)
+{
+    (void)user;
+    if (!self->hooks || in_own_call())
+        return;
+    int host_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API || domain == CUPTI_CB_DOMAIN_RUNTIME_API) {
+        const CUpti_CallbackData *call = data;
+        if (call->callbackSite == CUPTI_API_ENTER) {
+            follow_recorder();
+            call_enters(domain, id, call);
+        } else {
+            call_exits(domain, id, call);
+        }
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+        on_resource(id, data);
+    } else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR) {
+        on_fatal_error(data);
+    }
+    errno = host_errno;
+}
+
+static bool subscribe(struct error *err)
+{
+    static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING};
+    CUpti_SubscriberHandle subscriber;
+    CUptiResult result = cupti.Subscribe(&subscriber, on_callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return fail(err, EBUSY,
+                    "another profiler or debugger is attached, and CUPTI serves one. Run without it");
+    result = result ? result : activity_register();
+    result = result ? result : cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API);
+    result = result ? result : cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(resources); i++)
+        result = cupti.EnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    if (result != CUPTI_SUCCESS)
+        return fail(err, ENOTSUP,
+                    "%s gave %s. Name a CUPTI that matches the driver and the GPU with PROF_CUPTI",
+                    cupti.path, cupti_result_name(result));
+    /* Early CUDA 12 has no such domain. */
+    cupti.EnableDomain(1, subscriber, CUPTI_CB_DOMAIN_STATE);
+    return true;
+}
+
+void cuda_attach(void)
+{
+    static const struct source_hooks hooks = {flush, stop};
+    const struct settings *settings = recorder_settings();
+    /* With CUDA not traced, cudaProfilerStart() may still be what starts the recording. */
+    if ((!settings->trace_cuda && settings->start != START_API) || atomic_exchange(&attach_tried, true))
+        return;
+
+    struct error err;
+    recorder_wake();
+    if (!cupti_load(settings->cupti, &err) || !subscribe(&err)) {
+        notice(NOTICE_CUDA_NOT_TRACED, "CUDA is not traced or sampled: %s; NVTX is still recorded", err.text);
+        return;
+    }
+    self->hooks = &hooks;
+    atexit(at_exit);
+    follow_recorder();
+}
+
+void cuda_attach_if_running(void)
+{
+    if (!attach_tried && driver_is_running())
+        cuda_attach();
+}

@@ -1,0 +1,12 @@
+/* CUDA: turns CUPTI's callbacks, activity buffers and PC samples into records. */
+#pragma once
+
+#include <stddef.h>
+
+/* As the driver initializes. Calling it again does nothing. */
+void cuda_attach(void);
+
+/* For a library loaded after the driver began, which will then never call us. */
+void cuda_attach_if_running(void);
+
+void cuda_stream_named(void *stream, const char *name, size_t length);

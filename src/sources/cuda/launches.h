@@ -1,0 +1,17 @@
+/*
+ * Kernel launches, at the driver's level, where there is always a context and a kernel's name. A sampled one
+ * is bracketed on the program's own thread, with the CUPTI lock held from its entry to its exit.
+ */
+#pragma once
+
+#include "sources/cuda/library.h"
+
+void launch_enters(const CUpti_CallbackData *call);
+void launch_exits(const CUpti_CallbackData *call);
+void graph_launch_enters(void);
+
+/* CUPTI has died, so this thread's launch, if it is in one, will get no exit callback. */
+void launch_abandon(void);
+
+/* Whether this thread is in a CUDA call that the profiler made. */
+bool in_own_call(void);

@@ -1,0 +1,184 @@
+#include "sources/cuda/sampler.h"
+
+#include <stdlib.h>
+
+#include "recorder/names.h"
+#include "recorder/recorder.h"
+#include "sources/cuda/sample_buffers.h"
+
+/* CUPTI's default of 1 MB overflows under a busy kernel. */
+enum {
+    SCRATCH_BYTES = 16 << 20
+};
+
+struct sampler {
+    struct sampler *next;
+    CUcontext context;
+    uint32_t device;
+    bool enabled, refused;
+    struct sample_buffers buffers;
+};
+
+static struct sampler *samplers;
+
+static const char *cause_and_cure(CUptiResult result)
+{
+    switch (result) {
+    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
+        return "this user may not read GPU counters. Run as root, give the container --cap-add=SYS_ADMIN, or "
+               "load "
+               "the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
+    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
+        return "this virtual GPU may not be profiled. Ask the host's administrator to enable profilers for "
+               "it";
+    case CUPTI_ERROR_HARDWARE_BUSY:
+    case CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED:
+        return "another profiler has the GPU's counters. Stop it (for DCGM: dcgmi profile --pause)";
+    case CUPTI_ERROR_NOT_INITIALIZED:
+        return "this CUPTI is too new for the driver. Name an older one with PROF_CUPTI, or update the "
+               "driver";
+    case CUPTI_ERROR_OUT_OF_MEMORY:
+        return "there is no memory for the sampler's buffers. Leave about 600 MB of the GPU's free";
+    default:
+        return "this GPU or sandbox does not support it. It needs compute capability 7.5 and direct access "
+               "to the "
+               "GPU's counters; PROF_SAMPLING=off stops asking";
+    }
+}
+
+static void disable(struct sampler *sampler)
+{
+    if (sampler->enabled) {
+        cupti.PCSamplingDisable(
+            &(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, sampler->context});
+        sample_buffers_take_last(&sampler->buffers);
+    }
+    sampler->enabled = false;
+    sample_buffers_free(&sampler->buffers);
+}
+
+static enum sampling_outcome refuse(struct sampler *sampler, CUptiResult result)
+{
+    notice(NOTICE_SAMPLING_REFUSED, "PC sampling is refused (%s): %s; all the rest is recorded",
+           cupti_result_name(result), cause_and_cure(result));
+    sampler->refused = true;
+    disable(sampler);
+    return SAMPLING_REFUSED;
+}
+
+#define ATTRIBUTE(type, ...)                                                                                \
+    {                                                                                                       \
+        .attributeType = CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_##type, .attributeData = { __VA_ARGS__ } \
+    }
+
+static CUptiResult configure(struct sampler *sampler)
+{
+    uint32_t period = recorder_settings()->sampling_period;
+    CUpti_PCSamplingConfigurationInfo attributes[] = {
+        ATTRIBUTE(COLLECTION_MODE,
+                  .collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED}),
+        ATTRIBUTE(SAMPLING_DATA_BUFFER, .samplingDataBufferData = {&sampler->buffers.configured}),
+        ATTRIBUTE(SCRATCH_BUFFER_SIZE, .scratchBufferSizeData = {SCRATCH_BYTES}),
+        ATTRIBUTE(ENABLE_START_STOP_CONTROL, .enableStartStopControlData = {1}),
+        /* Last, to be left out unless asked for: setting it at all has broken sampling on some GPUs. */
+        ATTRIBUTE(SAMPLING_PERIOD, .samplingPeriodData = {period}),
+    };
+    size_t count = COUNT_OF(attributes) - (period == 0);
+    CUptiResult result = cupti.PCSamplingSetConfigurationAttribute(&(CUpti_PCSamplingConfigurationInfoParams){
+        CUpti_PCSamplingConfigurationInfoParamsSize, NULL, sampler->context, count, attributes});
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < count; i++)
+        result = attributes[i].attributeStatus;
+    return result;
+}
+
+static CUptiResult enable(struct sampler *sampler)
+{
+    if (!sample_buffers_allocate(&sampler->buffers))
+        return CUPTI_ERROR_OUT_OF_MEMORY;
+    CUptiResult result = cupti.PCSamplingEnable(
+        &(CUpti_PCSamplingEnableParams){CUpti_PCSamplingEnableParamsSize, NULL, sampler->context});
+    sampler->enabled = result == CUPTI_SUCCESS;
+    result = result ? result : sample_buffers_learn_reasons(&sampler->buffers, sampler->context);
+    return result ? result : configure(sampler);
+}
+
+static struct sampler *find_or_add(CUcontext context)
+{
+    struct sampler *sampler = samplers;
+    while (sampler && sampler->context != context)
+        sampler = sampler->next;
+    if (!sampler && (sampler = calloc(1, sizeof *sampler))) {
+        sampler->context = context;
+        cupti.GetDeviceId(context, &sampler->device);
+        sampler->next = samplers;
+        samplers = sampler;
+    }
+    return sampler;
+}
+
+struct sampler *sampler_of(CUcontext context, enum sampling_outcome *why_not)
+{
+    struct sampler *sampler = context ? find_or_add(context) : NULL;
+    *why_not = sampler ? SAMPLING_REFUSED : SAMPLING_UNKNOWN;
+    if (!sampler || sampler->refused)
+        return NULL;
+    if (sampler->enabled)
+        return sampler;
+
+    /* CUPTI samples one context of a GPU at a time. */
+    for (const struct sampler *other = samplers; other; other = other->next) {
+        if (other->enabled && other->device == sampler->device) {
+            *why_not = SAMPLING_OTHER_CONTEXT;
+            return NULL;
+        }
+    }
+    CUptiResult result = enable(sampler);
+    if (result != CUPTI_SUCCESS)
+        refuse(sampler, result);
+    return result == CUPTI_SUCCESS ? sampler : NULL;
+}
+
+enum sampling_outcome sampler_start(struct sampler *sampler)
+{
+    CUptiResult result = cupti.PCSamplingStart(
+        &(CUpti_PCSamplingStartParams){CUpti_PCSamplingStartParamsSize, NULL, sampler->context});
+    return result ? refuse(sampler, result) : SAMPLING_TAKEN;
+}
+
+enum sampling_outcome sampler_stop(struct sampler *sampler)
+{
+    CUptiResult result = cupti.PCSamplingStop(
+        &(CUpti_PCSamplingStopParams){CUpti_PCSamplingStopParamsSize, NULL, sampler->context});
+    result = result ? result : sample_buffers_drain(&sampler->buffers, sampler->context);
+    if (result != CUPTI_ERROR_OUT_OF_MEMORY)
+        return result ? refuse(sampler, result) : SAMPLING_TAKEN;
+    /* The hardware buffer is full, and only a fresh start recovers. The next sampled launch makes one. */
+    disable(sampler);
+    return SAMPLING_OVERFLOW;
+}
+
+void samplers_release(CUcontext context)
+{
+    for (struct sampler **link = &samplers, *sampler; (sampler = *link);) {
+        if (context && sampler->context != context) {
+            link = &sampler->next;
+            continue;
+        }
+        if (sampler->enabled)
+            sample_buffers_drain(&sampler->buffers, sampler->context);
+        disable(sampler);
+        *link = sampler->next;
+        free(sampler);
+    }
+}
+
+void sampler_forget(CUcontext context)
+{
+    /* It stays on the list, matching no context, since CUPTI may yet write to its buffer. */
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next) {
+        if (sampler->context == context) {
+            sampler->context = NULL;
+            sampler->enabled = false;
+        }
+    }
+}

@@ -1,0 +1,46 @@
+#pragma once
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+#include "recorder/record.h"
+#include "sources/nvtx/nvtx.h"
+
+/* Which function of ours goes in which slot of which table. */
+struct nvtx_slot {
+    NvtxCallbackModule module;
+    unsigned id;
+    NvtxFunctionPointer function;
+};
+
+#define NVTX_SLOT(module, name, function)                                                   \
+    {                                                                                       \
+        NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##name, (NvtxFunctionPointer)function \
+    }
+
+/* Each ends in a null function. */
+extern const struct nvtx_slot nvtx_event_slots[], nvtx_naming_slots[];
+
+extern nvtx_stream_named *_Atomic nvtx_on_stream_named;
+
+/* Handles are ids, not pointers, so that a bad one from the program cannot crash it. */
+static inline uint32_t handle_id(const void *handle)
+{
+    return (uint32_t)(uintptr_t)handle;
+}
+
+/* Writes as much of `wide` as fits in TEXT_MAX_BYTES as UTF-8, and returns its length. `utf8` may be null. */
+size_t wide_to_utf8(char *utf8, const wchar_t *wide);
+
+/* The calling thread's count of open pushes in a domain, or null if it cannot be kept. */
+int *push_depth_slowly(uint32_t domain);
+
+enum {
+    FAST_DOMAINS = 8
+};
+extern FAST_THREAD_LOCAL int push_depths[FAST_DOMAINS];
+
+ALWAYS_INLINE int *push_depth(uint32_t domain)
+{
+    return LIKELY(domain < FAST_DOMAINS) ? &push_depths[domain] : push_depth_slowly(domain);
+}

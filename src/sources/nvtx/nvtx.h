@@ -1,0 +1,10 @@
+/* NVTX: turns the annotations of each module that attaches into records. */
+#pragma once
+
+#include <stddef.h>
+
+/* Hears of a stream's new name, since only CUPTI knows which stream a handle is. */
+typedef void nvtx_stream_named(void *stream, const char *name, size_t length);
+
+/* Fills one module's function tables. */
+void nvtx_attach(const void *(*get_export_table)(unsigned id), nvtx_stream_named *stream_named);
