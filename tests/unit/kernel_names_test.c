@@ -32,16 +32,16 @@ static void free_all(char **texts, size_t count)
 
 static char **shorten(char *const *names, size_t count)
 {
-    char **short_names = xcalloc(count, sizeof *short_names);
+    char **short_names = must_calloc(count, sizeof *short_names);
     kernel_short_names((const char *const *)names, count, short_names);
     return short_names;
 }
 
 static void expect(const struct example *examples, size_t count)
 {
-    char **names = xcalloc(count, sizeof *names);
+    char **names = must_calloc(count, sizeof *names);
     for (size_t i = 0; i < count; i++)
-        names[i] = xstrdup(examples[i].name);
+        names[i] = must_strdup(examples[i].name);
     char **short_names = shorten(names, count);
     for (size_t i = 0; i < count; i++)
         assert_string_equal(short_names[i], examples[i].short_name);
@@ -58,7 +58,7 @@ static void expect_demangled(const char *name, const char *expected)
 
 static char *repeated(const char *before, const char *piece, size_t times, const char *after)
 {
-    char *text = xcalloc(strlen(before) + times * strlen(piece) + strlen(after) + 1, 1);
+    char *text = must_calloc(strlen(before) + times * strlen(piece) + strlen(after) + 1, 1);
     char *end = stpcpy(text, before);
     for (size_t i = 0; i < times; i++)
         end = stpcpy(end, piece);
@@ -70,7 +70,7 @@ static char *repeated(const char *before, const char *piece, size_t times, const
 static void check_promises(char **names, size_t count)
 {
     char **short_names = shorten(names, count);
-    char **reversed = xcalloc(count, sizeof *reversed);
+    char **reversed = must_calloc(count, sizeof *reversed);
     for (size_t i = 0; i < count; i++)
         reversed[i] = names[count - 1 - i];
     char **reversed_short_names = shorten(reversed, count);
@@ -124,7 +124,7 @@ static char *doubling_name(const char *before)
 {
     char *name = repeated(before, "S_I", 34, "1xIiE");
     for (const char *digit = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *digit; digit++) {
-        char *longer = xasprintf("%sS%c_E", name, *digit);
+        char *longer = must_asprintf("%sS%c_E", name, *digit);
         free(name);
         name = longer;
     }
@@ -262,16 +262,16 @@ TEST(hash_never_takes_the_name_of_another_kernel)
 TEST(hundred_thousand_namesakes_stay_distinct)
 {
     const size_t count = 100000;
-    char **names = xcalloc(count, sizeof *names);
+    char **names = must_calloc(count, sizeof *names);
     for (size_t i = 0; i < count; i++)
-        names[i] = xasprintf(i % 2 ? "void k<%zu>()" : "returns%zu k()", i);
+        names[i] = must_asprintf(i % 2 ? "void k<%zu>()" : "returns%zu k()", i);
     check_promises(names, count);
 }
 
 TEST(longest_names_of_one_piece_are_shortened)
 {
     static const char *const pieces[] = {"<", "(", "a<", "a_", "_", "a::", "int ", "&(", "{lambda(", "1,"};
-    char **names = xcalloc(2 * COUNT_OF(pieces), sizeof *names);
+    char **names = must_calloc(2 * COUNT_OF(pieces), sizeof *names);
     for (size_t i = 0; i < 2 * COUNT_OF(pieces); i++)
         names[i] = repeated(i % 2 ? "k<" : "", pieces[i / 2], LONGEST_NAME / strlen(pieces[i / 2]), "");
     check_promises(names, 2 * COUNT_OF(pieces));
@@ -305,9 +305,9 @@ TEST(random_names_are_distinct_bounded_and_independent_of_order)
             }
             text_intern_string(&distinct, name);
         }
-        char **names = xcalloc(distinct.texts.count, sizeof *names);
+        char **names = must_calloc(distinct.texts.count, sizeof *names);
         for (size_t i = 0; i < distinct.texts.count; i++)
-            names[i] = xstrdup(distinct.texts.items[i]->chars);
+            names[i] = must_strdup(distinct.texts.items[i]->chars);
         check_promises(names, distinct.texts.count);
         text_table_free(&distinct);
     }

@@ -17,10 +17,7 @@
 #include <string.h>
 #include <time.h>
 
-/* libiberty declares an xrealloc() of its own, which its demangler does not use. */
-#define xrealloc libiberty_xrealloc
 #include <libiberty/demangle.h>
-#undef xrealloc
 
 /* Each back-reference can double the output. Real names reach tens of kilobytes. */
 #define MAX_OUTPUT_BYTES (1 << 20)
@@ -124,13 +121,13 @@ static void join_or_cancel(pthread_t thread)
 char *kernel_demangle(const char *name)
 {
     if (strncmp(name, "_Z", 2) != 0)
-        return xstrdup(name);
+        return must_strdup(name);
 
-    struct job job = {.mangled = name, .output = xrealloc(NULL, MAX_OUTPUT_BYTES, 1)};
+    struct job job = {.mangled = name, .output = must_realloc(NULL, MAX_OUTPUT_BYTES, 1)};
     pthread_t thread;
     if (start_thread(&thread, &job))
         join_or_cancel(thread);
-    char *result = job.succeeded ? xstrndup(job.output, job.length) : xstrdup(name);
+    char *result = job.succeeded ? must_strndup(job.output, job.length) : must_strdup(name);
     free(job.output);
     return result;
 }

@@ -62,11 +62,11 @@ static void assign_labels(const struct kernel *kernels, struct kernel *const *so
     for (size_t i = 0; i < count; i++) {
         struct label label = label_with_suffix(&naming, &kernels[i], "");
         ++*claims_on(&naming, label.text);
-        short_names[i] = xstrdup(label.text);
+        short_names[i] = must_strdup(label.text);
     }
 
     /* Decided for all before any is hashed, because a hashed label may try a name that has one owner. */
-    bool *contested = xcalloc(count, sizeof *contested);
+    bool *contested = must_calloc(count, sizeof *contested);
     for (size_t i = 0; i < count; i++)
         contested[i] = *claims_on(&naming, short_names[i]) > 1;
     for (size_t rank = 0; rank < count; rank++) {
@@ -74,7 +74,7 @@ static void assign_labels(const struct kernel *kernels, struct kernel *const *so
         if (contested[i]) {
             struct label label = claim_hashed_label(&naming, sorted[rank], rank);
             free(short_names[i]);
-            short_names[i] = xstrdup(label.text);
+            short_names[i] = must_strdup(label.text);
         }
     }
 
@@ -88,8 +88,8 @@ void kernel_short_names(const char *const *names, size_t count, char **short_nam
 {
     if (count == 0)
         return;
-    struct kernel *kernels = xcalloc(count, sizeof *kernels);
-    struct kernel **sorted = xcalloc(count, sizeof *sorted);
+    struct kernel *kernels = must_calloc(count, sizeof *kernels);
+    struct kernel **sorted = must_calloc(count, sizeof *sorted);
     for (size_t i = 0; i < count; i++) {
         kernel_parse(&kernels[i], names[i]);
         sorted[i] = &kernels[i];

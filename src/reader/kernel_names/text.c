@@ -32,7 +32,7 @@ static size_t printable_length(const char *at)
 
 char *kernel_printable_copy(const char *name)
 {
-    char *copy = xstrdup(name);
+    char *copy = must_strdup(name);
     for (char *at = copy; *at;) {
         size_t length = printable_length(at);
         if (length)

@@ -1,0 +1,232 @@
+/*
+ * Reads traces, finished or live, on any machine. Link with -lprof-reader.
+ *
+ * Open the traces of one run, then replay them: the visitor is given each span, call, launch, copy and
+ * sample. Memory grows with what is open and what is distinct, not with a trace's length. If it runs out, the
+ * process exits. One trace is for one thread at a time.
+ *
+ * Nothing is guessed: a number that is not known is PROF_UNKNOWN, and a pointer null. Times are nanoseconds
+ * from the run's start. Names are the program's own bytes, and may hold anything but a NUL.
+ *
+ * The library allocates every struct but the visitor, and later releases only add fields at their ends.
+ */
+#ifndef PROF_READER_H
+#define PROF_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PROF_READER_API __attribute__((visibility("default")))
+#define PROF_UNKNOWN INT64_MIN
+
+/*
+ * Things with an identity. Each `index` counts from 0 over the whole run, to index your own arrays with. They
+ * stay valid until the next replay or the close.
+ */
+
+enum prof_ending {
+    PROF_ENDED_CLEAN,
+    PROF_ENDED_ABRUPT,
+    PROF_RUNNING,
+};
+
+struct prof_process {
+    uint32_t index;
+    enum prof_ending ended;
+    int64_t pid, parent_pid;
+    int64_t rank, world_size;
+    const char *host, *command;
+    int64_t start_ns;
+    int64_t last_ns; /* its end, or the last that is known of it */
+    int64_t age_ns;  /* how old `last_ns` is, for a running process whose spool is out of reach */
+};
+
+struct prof_thread {
+    uint32_t index;
+    const struct prof_process *process;
+    int64_t tid;
+    const char *name; /* from NVTX, or else the operating system */
+};
+
+/* What a range is counted under. The default domain and category 0 are null. */
+struct prof_label {
+    uint32_t index;
+    const char *name, *domain, *category;
+};
+
+/* A range with all those round it on its thread. */
+struct prof_path {
+    uint32_t index;
+    const struct prof_path *parent;
+    const struct prof_label *label;
+    const struct prof_thread *thread;
+};
+
+/* A kernel, or a device function that one calls. */
+struct prof_kernel {
+    uint32_t index;
+    const char *name; /* demangled */
+    const char *short_name;
+};
+
+struct prof_device {
+    uint32_t index;
+    const struct prof_process *process;
+    int64_t id;        /* as that process numbers them */
+    const char *model; /* such as "NVIDIA H100" */
+    const char *name;  /* from NVTX */
+};
+
+/* A CUDA function or a stall reason. */
+struct prof_symbol {
+    uint32_t index;
+    const char *name;
+};
+
+/* Events. Each is valid only during the call that gives it. */
+
+enum prof_span_kind {
+    PROF_SPAN_PUSH,
+    PROF_SPAN_START,
+    PROF_SPAN_MARK,
+    PROF_SPAN_RESOURCE,
+};
+
+enum prof_payload_type {
+    PROF_PAYLOAD_NONE,
+    PROF_PAYLOAD_UNSIGNED,
+    PROF_PAYLOAD_SIGNED,
+    PROF_PAYLOAD_DOUBLE,
+    PROF_PAYLOAD_FLOAT,
+};
+
+struct prof_span {
+    int64_t id;     /* from 1, in order of opening */
+    int64_t parent; /* the push round it in its thread and domain */
+    int64_t depth;
+    enum prof_span_kind kind;
+    enum prof_payload_type payload_type;
+    union {
+        uint64_t as_unsigned;
+        int64_t as_signed;
+        double as_real;
+    } payload;     /* a resource's is its identifier */
+    int64_t color; /* ARGB */
+    const struct prof_label *label;
+    const struct prof_thread *thread; /* that opened it */
+    const struct prof_path *path;     /* a range's own, if the visitor asked for paths */
+    int64_t start_ns, end_ns, duration_ns;
+    int64_t self_ns;     /* less its children's time */
+    int64_t profiler_ns; /* the part of a push's time that the profiler took */
+    bool still_open;     /* it has no end because the trace ends first, not because its end may be lost */
+};
+
+struct prof_call {
+    const struct prof_symbol *function;
+    const struct prof_thread *thread;
+    int64_t correlation;
+    int64_t start_ns;
+    int64_t duration_ns; /* less `profiler_ns` */
+    int64_t profiler_ns;
+    int64_t result;
+    const struct prof_label *range;   /* the newest range open on its thread */
+    const struct prof_path *pushed;   /* if it has GPU work: the pushes open on its thread */
+    const struct prof_path *started;  /* and the open start/end ranges that its thread began */
+    const struct prof_kernel *kernel; /* that it launched */
+    bool still_open;
+};
+
+/* What kernels, copies and memsets share. */
+struct prof_gpu_work {
+    const struct prof_device *device;
+    const struct prof_call *call; /* whose end and result may not be known yet */
+    int64_t correlation, context, stream, graph;
+    const char *stream_name;
+    int64_t start_ns, end_ns, duration_ns;
+};
+
+struct prof_launch {
+    const struct prof_gpu_work *work;
+    int64_t id; /* from 1 */
+    const struct prof_kernel *kernel;
+    int64_t grid[3], block[3], registers, shared_bytes;
+    int64_t samples;
+    const char *not_sampled; /* why `samples` is unknown, as a word such as "thinned" */
+};
+
+struct prof_copy {
+    const struct prof_gpu_work *work;
+    const char *kind; /* such as "HtoD" or "memset" */
+    const char *source_memory, *target_memory;
+    int64_t bytes;
+};
+
+struct prof_sample {
+    const struct prof_process *process;
+    const struct prof_launch *launch; /* null if it belongs to a function alone */
+    int64_t correlation;
+    const struct prof_kernel *kernel, *function;
+    uint64_t pc; /* bytes from the function's start */
+    const struct prof_symbol *stall;
+    int64_t samples;
+    int64_t not_issued; /* the part of `samples` in which the warp's scheduler issued nothing */
+};
+
+/*
+ * Set `size` to its sizeof, and any of the functions. Processes come one after another. A span or call comes
+ * when it closes; GPU work comes once nothing later can add to it, and a launch's samples right after it.
+ */
+struct prof_visitor {
+    size_t size;
+    void (*span)(const struct prof_span *span, void *user);
+    void (*call)(const struct prof_call *call, void *user);
+    void (*launch)(const struct prof_launch *launch, void *user);
+    void (*copy)(const struct prof_copy *copy, void *user);
+    void (*sample)(const struct prof_sample *sample, void *user);
+    size_t max_paths; /* ranges get a `path` until there are this many distinct ones */
+};
+
+/* Something that was lost, or that the program did and the model could not match. */
+struct prof_health {
+    const struct prof_process *process; /* null for damage that is nobody's in particular */
+    const char *name, *meaning;
+    int64_t count;
+    bool is_loss; /* the trace lacks something that happened */
+};
+
+struct prof_trace;
+
+/*
+ * Opens files, or folders of them, as one run, with the spools of any processes that are running or were
+ * killed. A damaged trace opens, and its health says what is missing. Returns 0, or a negative errno value
+ * with a message in `error` that names the file and the cause.
+ */
+PROF_READER_API int prof_trace_open(const char *const *paths, size_t path_count, struct prof_trace **trace,
+                                    char *error, size_t error_size);
+
+PROF_READER_API void prof_trace_close(struct prof_trace *trace);
+
+/* May be called any number of times, and always sees the trace as it was when opened. Returns 0, or -EINVAL.
+ */
+PROF_READER_API int prof_trace_replay(struct prof_trace *trace, const struct prof_visitor *visitor,
+                                      void *user);
+
+PROF_READER_API int64_t prof_trace_duration_ns(const struct prof_trace *trace);
+
+/* False if the files seem to come from different runs. */
+PROF_READER_API bool prof_trace_is_one_run(const struct prof_trace *trace);
+
+/* Each returns null past the last. Health is complete only after a replay. */
+PROF_READER_API const struct prof_process *prof_trace_process(const struct prof_trace *trace, size_t index);
+PROF_READER_API const struct prof_health *prof_trace_health(const struct prof_trace *trace, size_t index);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,106 @@
+/* CUDA calls. A thread is in at most one, since only the outermost is recorded. */
+#include "reader/model.h"
+
+static struct pending *pending_of_call(const struct model *model, const struct thread *thread)
+{
+    return thread->in_call && thread->call_kept ? map_get(&model->pending_by_id, thread->call_id) : NULL;
+}
+
+static void finish(struct model *model, struct thread *thread)
+{
+    struct pending *pending = pending_of_call(model, thread);
+    if (pending)
+        pending->call = thread->call;
+    thread->in_call = false;
+    if (model->visitor.call)
+        model->visitor.call(&thread->call, model->user);
+}
+
+void calls_abandon(struct model *model, struct thread *thread, bool still_open)
+{
+    if (!thread->in_call)
+        return;
+    count_anomaly(model, HEALTH_unfinished_calls, 1);
+    thread->call.still_open = still_open;
+    finish(model, thread);
+}
+
+static void enter(struct model *model, struct thread *thread, const struct cursor *cursor)
+{
+    const struct call_enter_record *record = &cursor->record.call_enter;
+    calls_abandon(model, thread, false);
+    struct pending *pending = pending_of(model, record->correlation, record->time, false);
+    thread->call = (struct prof_call){
+        .function = catalog_symbol(model, NAME_API_FUNCTION, record->function),
+        .thread = &thread->public,
+        .correlation = record->correlation,
+        .start_ns = cursor->ns,
+        .duration_ns = PROF_UNKNOWN,
+        .profiler_ns = PROF_UNKNOWN,
+        .result = PROF_UNKNOWN,
+    };
+    ranges_locate_call(model, thread, &thread->call, pending);
+    thread->in_call = true;
+    thread->call_kept = pending;
+    thread->call_expects_kernel = false;
+    thread->call_profiler_ns_before = thread->profiler_ns;
+    if (pending) {
+        thread->call_id = pending->id;
+        pending->has_call = true;
+        pending->call = thread->call;
+    }
+}
+
+static void launch(struct model *model, struct thread *thread, const struct launch_record *record)
+{
+    enum sampling_outcome outcome =
+        record->sampling < SAMPLING_OUTCOME_COUNT ? record->sampling : SAMPLING_UNKNOWN;
+    thread->call.kernel = record->kernel ? catalog_kernel(model, record->kernel) : NULL;
+    /* A captured launch runs nothing, and a graph may hold no kernel. */
+    thread->call_expects_kernel = outcome != SAMPLING_CAPTURE && outcome != SAMPLING_GRAPH;
+    struct pending *pending = pending_of_call(model, thread);
+    if (pending) {
+        pending->call = thread->call;
+        /* It counts as sampled only once its samples are all in. */
+        pending->sampling = outcome == SAMPLING_TAKEN ? SAMPLING_INTERRUPTED : outcome;
+    }
+}
+
+static void end_sampling(struct model *model, const struct thread *thread,
+                         const struct sampling_end_record *record)
+{
+    struct pending *pending = pending_of_call(model, thread);
+    if (pending && record->sampling < SAMPLING_OUTCOME_COUNT)
+        pending->sampling = record->sampling;
+    count_anomaly(model, HEALTH_sampling_overflows, record->sampling == SAMPLING_OVERFLOW);
+}
+
+static void leave(struct model *model, struct thread *thread, const struct cursor *cursor)
+{
+    struct prof_call *call = &thread->call;
+    int64_t elapsed_ns = cursor->ns - call->start_ns;
+    call->profiler_ns = MIN(thread->profiler_ns - thread->call_profiler_ns_before, elapsed_ns);
+    call->duration_ns = elapsed_ns - call->profiler_ns;
+    call->result = cursor->record.call_exit.result;
+
+    bool expects_kernel = thread->call_expects_kernel && call->result == 0;
+    struct pending *pending = pending_of_call(model, thread);
+    if (pending)
+        pending->expects_kernel = expects_kernel;
+    count_anomaly(model, HEALTH_launches_without_kernel, expects_kernel && !thread->call_kept);
+    finish(model, thread);
+}
+
+void calls_take(struct model *model, struct thread *thread, const struct cursor *cursor)
+{
+    enum record_kind kind = tag_kind(cursor->record.any.tag);
+    /* With no call open, the recording began in the middle of one. */
+    if (kind == RECORD_call_enter)
+        enter(model, thread, cursor);
+    else if (kind == RECORD_launch && thread->in_call)
+        launch(model, thread, &cursor->record.launch);
+    else if (kind == RECORD_sampling_end)
+        end_sampling(model, thread, &cursor->record.sampling_end);
+    else if (kind == RECORD_call_exit && thread->in_call)
+        leave(model, thread, cursor);
+}

@@ -1,0 +1,162 @@
+/* The second pass: hands each record to the part of the model that it belongs to. */
+#include "reader/model.h"
+
+#include <errno.h>
+
+enum {
+    ARENA_BYTES = 64 << 10
+};
+
+void *model_allocate(struct model *model, size_t size)
+{
+    size = roundup(size, sizeof(void *));
+    if (model->arena_left < size) {
+        VEC_PUSH(&model->arenas, must_calloc(1, ARENA_BYTES));
+        model->arena_left = ARENA_BYTES;
+    }
+    model->arena_left -= size;
+    return VEC_LAST(&model->arenas) + model->arena_left;
+}
+
+static struct thread *thread_of(struct model *model, const struct ring_index *ring)
+{
+    struct thread *thread = map_get(&model->thread_by_tid, ring->tid);
+    if (!thread) {
+        thread = model_allocate(model, sizeof *thread);
+        thread->public = (struct prof_thread){model->thread_count++, &model->process->public, ring->tid,
+                                              catalog_given_name(model, NAME_THREAD, ring->tid)};
+        map_put(&model->thread_by_tid, ring->tid, thread);
+        VEC_PUSH(&model->threads, thread);
+    }
+    if (ring->nvtx_name)
+        thread->public.name = ring->nvtx_name;
+    return thread;
+}
+
+static void abandon_thread(struct model *model, struct thread *thread, bool still_open)
+{
+    calls_abandon(model, thread, still_open);
+    ranges_abandon_thread(model, thread, still_open);
+    map_free(&thread->top_by_domain);
+}
+
+static void take_bookkeeping(struct model *model, struct thread *thread, const struct cursor *cursor)
+{
+    static const enum health_counter losses[LOSS_COUNT] = {
+        [LOSS_GPU_RECORDS] = HEALTH_dropped_gpu_records,
+        [LOSS_SAMPLES_DROPPED] = HEALTH_dropped_samples,
+        [LOSS_SAMPLES_OUTSIDE_KERNELS] = HEALTH_samples_outside_kernels,
+    };
+    const union record *record = &cursor->record;
+    switch (tag_kind(record->any.tag)) {
+    case RECORD_loss:
+        if (record->loss.what < LOSS_COUNT)
+            count_anomaly(model, losses[record->loss.what], bounded_count(record->loss.count));
+        break;
+    case RECORD_profiler_time: {
+        int64_t end_ns = bounded_time(ticks_to_ns(&cursor->scale, record->any.time));
+        int64_t begin_ns =
+            bounded_time(ticks_to_ns(&cursor->scale, record->any.time - record->profiler_time.ticks));
+        thread->profiler_ns = saturating_add(thread->profiler_ns, MAX(end_ns - begin_ns, 0));
+        break;
+    }
+    case RECORD_thread_begin:
+        if (!thread->public.name) {
+            struct chunk_string name = cursor->decoder.strings.items[record->thread_begin.name];
+            thread->public.name =
+                text_intern(&model->trace->texts, name.chars, strnlen(name.chars, name.length))->chars;
+        }
+        break;
+    case RECORD_thread_end:
+        map_remove(&model->thread_by_tid, cursor->ring->tid);
+        abandon_thread(model, thread, false);
+        break;
+    case RECORD_gap:
+        /* The pops of the open pushes may be in the gap. */
+        abandon_thread(model, thread, false);
+        break;
+    default:
+        break;
+    }
+}
+
+static void take(struct cursor *cursor, void *user)
+{
+    struct model *model = user;
+    const struct heap_entry *first_to_expire = heap_top(&model->pending_by_expiry);
+    if (first_to_expire && first_to_expire->key < cursor->record.any.time)
+        gpu_work_release(model, cursor->record.any.time);
+    if (UNLIKELY(!cursor->thread)) {
+        if (cursor->ring->id == CONTROL_RING)
+            return;
+        cursor->thread = thread_of(model, cursor->ring);
+    }
+
+    enum record_kind kind = tag_kind(cursor->record.any.tag);
+    if (kind <= RECORD_resource_destroy)
+        ranges_take(model, cursor->thread, cursor);
+    else if ((kind >= RECORD_call_enter && kind <= RECORD_launch) || kind == RECORD_sampling_end)
+        calls_take(model, cursor->thread, cursor);
+    else if (kind == RECORD_kernel || kind == RECORD_copy || kind == RECORD_sample)
+        gpu_work_take(model, cursor);
+    else
+        take_bookkeeping(model, cursor->thread, cursor);
+}
+
+static void replay_process(struct model *model, struct process *process)
+{
+    model->process = process;
+    process->health = process->surveyed;
+    VEC_EACH(recording, &process->recordings) {
+        model->recording = *recording;
+        merge_recording(model->trace, *recording, take, model);
+        /* A push that is open at a stop may be popped before the next start. */
+        VEC_EACH(thread, &model->threads)
+            abandon_thread(model, *thread, *recording == VEC_LAST(&process->recordings));
+        gpu_work_release(model, UINT64_MAX);
+    }
+    ranges_abandon_process(model);
+
+    model->threads.count = 0;
+    map_free(&model->thread_by_tid);
+    map_free(&model->label_by_string);
+    map_free(&model->cut_names);
+    for (size_t i = 0; i < NAME_SPACE_COUNT; i++) {
+        map_free(&model->missing[i]);
+        map_free(&model->resolved[i]);
+    }
+}
+
+int prof_trace_replay(struct prof_trace *trace, const struct prof_visitor *visitor, void *user)
+{
+    if (!visitor || visitor->size < offsetof(struct prof_visitor, call))
+        return -EINVAL;
+    model_destroy(trace->model);
+    struct model *model = trace->model = NEW(struct model);
+    model->trace = trace;
+    model->user = user;
+    memcpy(&model->visitor, visitor, MIN(visitor->size, sizeof *visitor));
+
+    VEC_EACH(process, &trace->processes)
+        replay_process(model, *process);
+    health_list(trace);
+    return 0;
+}
+
+void model_destroy(struct model *model)
+{
+    if (!model)
+        return;
+    VEC_EACH(arena, &model->arenas)
+        free(*arena);
+    VEC_FREE(&model->arenas);
+    VEC_FREE(&model->threads);
+    map_free(&model->label_by_key);
+    map_free(&model->group_by_key);
+    map_free(&model->path_by_key);
+    map_free(&model->functions);
+    map_free(&model->stalls);
+    map_free(&model->pending_by_id);
+    heap_free(&model->pending_by_expiry);
+    free(model);
+}

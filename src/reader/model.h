@@ -1,0 +1,122 @@
+/* The second pass: what is open as the records go by. Its parts are catalog.c, ranges.c, calls.c and
+ * gpu_work.c. */
+#pragma once
+
+#include "base/heap.h"
+#include "reader/merge.h"
+
+enum {
+    MAX_PATH_DEPTH = 1024,
+    MAX_CREDITED_STARTS = 16,
+};
+
+struct label {
+    struct prof_label public;
+    uint32_t domain_id, category_id; /* as a process last gave them, to skip looking them up */
+};
+
+struct open_span {
+    struct prof_span span;
+    int64_t children_ns, profiler_ns_before;
+    uint32_t domain;
+    struct open_span *parent;         /* on its domain's stack */
+    struct open_span *older, *newer;  /* among all its thread's pushes */
+    const struct prof_path *path_now; /* null until needed, and again if a push below it closes first */
+};
+
+struct thread {
+    struct prof_thread public;
+    struct open_span *oldest, *newest;
+    size_t push_count;
+    struct open_span *default_top;
+    struct map top_by_domain;
+    struct open_span *deep_base; /* what pushes past MAX_PATH_DEPTH hang from */
+    struct open_span *starts[MAX_CREDITED_STARTS];
+    size_t start_count;
+    const struct prof_path *starts_path;
+    int64_t profiler_ns; /* so far */
+
+    bool in_call;
+    struct prof_call call;
+    int64_t call_id, call_profiler_ns_before;
+    bool call_kept; /* something later names it */
+    bool call_expects_kernel;
+};
+
+struct model {
+    struct prof_trace *trace;
+    struct prof_visitor visitor;
+    void *user;
+
+    /* For the whole run. */
+    VEC(char *) arenas;
+    size_t arena_left;
+    struct map label_by_key, group_by_key, path_by_key;
+    struct map functions, stalls; /* symbols, by their text's index */
+    uint32_t thread_count, device_count;
+    int64_t span_count, launch_count;
+    struct open_span *spare_spans;
+
+    /* For the process being replayed. */
+    struct process *process;
+    struct map thread_by_tid;
+    VEC(struct thread *) threads;
+    struct map open_starts, open_resources;
+    struct map label_by_string, cut_names;
+    struct map missing[NAME_SPACE_COUNT];
+    struct map resolved[NAME_SPACE_COUNT]; /* kernels, symbols and devices, by their id */
+
+    /* For the recording being replayed. */
+    const struct recording *recording;
+    struct map pending_by_id;
+    struct heap pending_by_expiry;
+};
+
+void model_destroy(struct model *model);
+
+/* Memory that lasts as long as the model. */
+void *model_allocate(struct model *model, size_t size);
+
+static inline void count_anomaly(struct model *model, enum health_counter counter, int64_t count)
+{
+    int64_t *total = &model->process->health.counts[counter];
+    *total = saturating_add(*total, count);
+}
+
+/* catalog.c: from ids to names, with placeholders for the ones that never got a name. */
+const char *catalog_given_name(const struct model *model, enum name_space space, uint32_t id);
+const struct prof_label *catalog_label(struct model *model, struct cursor *cursor);
+const struct prof_path *catalog_path(struct model *model, const struct thread *thread,
+                                     const struct prof_path *parent, const struct prof_label *label,
+                                     bool create);
+const struct prof_kernel *catalog_kernel(struct model *model, uint32_t id);
+const struct prof_symbol *catalog_symbol(struct model *model, enum name_space space, uint32_t id);
+const struct prof_device *catalog_device(struct model *model, uint32_t id);
+
+/* ranges.c */
+void ranges_take(struct model *model, struct thread *thread, struct cursor *cursor);
+void ranges_locate_call(struct model *model, struct thread *thread, struct prof_call *call, bool with_paths);
+void ranges_abandon_thread(struct model *model, struct thread *thread, bool still_open);
+void ranges_abandon_process(struct model *model);
+
+/* calls.c */
+void calls_take(struct model *model, struct thread *thread, const struct cursor *cursor);
+void calls_abandon(struct model *model, struct thread *thread, bool still_open);
+
+/* gpu_work.c: joins kernels, copies and samples to their calls. */
+struct pending {
+    int64_t id;
+    uint32_t correlation;
+    bool has_call, expects_kernel;
+    enum sampling_outcome sampling;
+    struct prof_call call;
+    VEC(struct timed_work) works;
+    VEC(struct sample_record) samples;
+};
+
+/* Unless `always`, null if nothing from `now` on names that id. */
+struct pending *pending_of(struct model *model, uint32_t correlation, uint64_t now, bool always);
+void gpu_work_take(struct model *model, const struct cursor *cursor);
+
+/* Gives the visitor all that nothing from tick `now` on can add to. */
+void gpu_work_release(struct model *model, uint64_t now);

@@ -1,0 +1,314 @@
+/* NVTX's matching rules. An open with no close has no end, and a close with no open makes no span. */
+#include "reader/model.h"
+
+static void set_payload(struct prof_span *span, const struct event_record *event)
+{
+    union {
+        uint32_t bits;
+        float real;
+    } narrow = {(uint32_t)event->payload};
+    span->payload.as_unsigned = event->payload;
+    switch (event->style & STYLE_PAYLOAD_MASK) {
+    case PAYLOAD_UINT64:
+    case PAYLOAD_UINT32:
+        span->payload_type = PROF_PAYLOAD_UNSIGNED;
+        break;
+    case PAYLOAD_INT32:
+        span->payload.as_signed = (int32_t)narrow.bits;
+        /* fall through */
+    case PAYLOAD_INT64:
+        span->payload_type = PROF_PAYLOAD_SIGNED;
+        break;
+    case PAYLOAD_DOUBLE:
+        span->payload_type = PROF_PAYLOAD_DOUBLE;
+        break;
+    case PAYLOAD_FLOAT:
+        span->payload_type = PROF_PAYLOAD_FLOAT;
+        span->payload.as_real = narrow.real;
+        break;
+    default:
+        span->payload_type = PROF_PAYLOAD_NONE;
+    }
+}
+
+static struct open_span *open_span(struct model *model, struct thread *thread, struct cursor *cursor,
+                                   enum prof_span_kind kind, struct open_span *parent)
+{
+    const struct event_record *event = &cursor->record.event;
+    struct open_span *open = model->spare_spans;
+    if (open)
+        model->spare_spans = open->parent;
+    else
+        open = model_allocate(model, sizeof *open);
+
+    struct prof_span *span = &open->span;
+    span->id = ++model->span_count;
+    span->parent = parent ? parent->span.id : PROF_UNKNOWN;
+    span->depth = parent ? parent->span.depth + 1 : 0;
+    span->kind = kind;
+    set_payload(span, event);
+    span->color = event->style & STYLE_HAS_COLOR ? event->color : PROF_UNKNOWN;
+    span->label = catalog_label(model, cursor);
+    span->thread = &thread->public;
+    span->path = open->path_now = NULL;
+    span->start_ns = cursor->ns;
+    span->profiler_ns = PROF_UNKNOWN;
+    span->still_open = false;
+    open->parent = parent;
+    open->children_ns = 0;
+    open->domain = event->domain;
+    return open;
+}
+
+/* `end_ns` may be PROF_UNKNOWN. */
+static void close_span(struct model *model, struct open_span *open, int64_t end_ns)
+{
+    struct prof_span *span = &open->span;
+    if (LIKELY(end_ns != PROF_UNKNOWN)) {
+        /* Two threads' clock readings may disagree by a hair. */
+        span->end_ns = MAX(end_ns, span->start_ns);
+        span->duration_ns = span->end_ns - span->start_ns;
+        span->self_ns = span->duration_ns - open->children_ns;
+    } else {
+        span->end_ns = span->duration_ns = span->self_ns = PROF_UNKNOWN;
+        count_anomaly(model, HEALTH_unclosed_spans, 1);
+    }
+    if (model->visitor.span)
+        model->visitor.span(span, model->user);
+    open->parent = model->spare_spans;
+    model->spare_spans = open;
+}
+
+static struct open_span *top_of(const struct thread *thread, uint32_t domain)
+{
+    return domain ? map_get(&thread->top_by_domain, domain) : thread->default_top;
+}
+
+static void set_top(struct thread *thread, uint32_t domain, struct open_span *top)
+{
+    if (!domain)
+        thread->default_top = top;
+    else if (top)
+        map_put(&thread->top_by_domain, domain, top);
+    else
+        map_remove(&thread->top_by_domain, domain);
+}
+
+/* The path through all the thread's pushes up to `last`. Null if it is new and `create` is false. */
+static const struct prof_path *path_to(struct model *model, const struct thread *thread,
+                                       struct open_span *last, bool create)
+{
+    struct open_span *open = last;
+    while (!open->path_now && open->older && !open->older->path_now)
+        open = open->older;
+    for (; !last->path_now; open = open->newer) {
+        open->path_now =
+            catalog_path(model, thread, open->older ? open->older->path_now : NULL, open->span.label, create);
+        if (!open->path_now)
+            return NULL;
+    }
+    return last->path_now;
+}
+
+static const struct prof_path *path_of_pushes(struct model *model, struct thread *thread, bool create)
+{
+    if (thread->push_count <= MAX_PATH_DEPTH)
+        return thread->newest ? path_to(model, thread, thread->newest, create) : NULL;
+    if (!thread->deep_base) {
+        thread->deep_base = thread->oldest;
+        for (int depth = 1; depth < MAX_PATH_DEPTH; depth++)
+            thread->deep_base = thread->deep_base->newer;
+    }
+    const struct prof_path *base =
+        thread->deep_base->path_now || create ? path_to(model, thread, thread->deep_base, create) : NULL;
+    return base ? catalog_path(model, thread, base, thread->newest->span.label, create) : NULL;
+}
+
+static bool may_create_paths(const struct model *model)
+{
+    return model->path_by_key.count < model->visitor.max_paths;
+}
+
+/* A path that only a launch brought about would have missed its range's earlier spans. */
+static const struct prof_path *if_counted(const struct model *model, const struct prof_path *path)
+{
+    return path && path->index < model->visitor.max_paths ? path : NULL;
+}
+
+static void push(struct model *model, struct thread *thread, struct cursor *cursor)
+{
+    uint32_t domain = cursor->record.push.domain;
+    struct open_span *open = open_span(model, thread, cursor, PROF_SPAN_PUSH, top_of(thread, domain));
+    set_top(thread, domain, open);
+    open->profiler_ns_before = thread->profiler_ns;
+    open->older = thread->newest;
+    open->newer = NULL;
+    *(open->older ? &open->older->newer : &thread->oldest) = open;
+    thread->newest = open;
+    if (UNLIKELY(++thread->push_count > MAX_PATH_DEPTH))
+        count_anomaly(model, HEALTH_deep_ranges, 1);
+    if (model->visitor.max_paths)
+        open->span.path = if_counted(model, path_of_pushes(model, thread, may_create_paths(model)));
+}
+
+static void unlink_push(struct thread *thread, struct open_span *open)
+{
+    set_top(thread, open->domain, open->parent);
+    *(open->older ? &open->older->newer : &thread->oldest) = open->newer;
+    *(open->newer ? &open->newer->older : &thread->newest) = open->older;
+    /* Domains may cross, and then the pushes above this one are no longer inside it. */
+    for (struct open_span *above = open->newer; above && above->path_now; above = above->newer)
+        above->path_now = NULL;
+    if (--thread->push_count <= MAX_PATH_DEPTH || open->newer)
+        thread->deep_base = NULL;
+}
+
+static void pop(struct model *model, struct thread *thread, const struct cursor *cursor)
+{
+    struct open_span *open = top_of(thread, cursor->record.pop.domain);
+    if (UNLIKELY(!open)) {
+        count_anomaly(model, HEALTH_orphan_pops, 1);
+        return;
+    }
+    unlink_push(thread, open);
+    if (open->parent)
+        open->parent->children_ns += cursor->ns - open->span.start_ns;
+    open->span.profiler_ns =
+        MIN(thread->profiler_ns - open->profiler_ns_before, cursor->ns - open->span.start_ns);
+    close_span(model, open, cursor->ns);
+}
+
+static void close_keyed(struct model *model, struct open_span *open, int64_t end_ns)
+{
+    struct thread *thread = (struct thread *)open->span.thread;
+    size_t kept = 0;
+    for (size_t i = 0; i < thread->start_count; i++)
+        if (thread->starts[i] != open)
+            thread->starts[kept++] = thread->starts[i];
+    thread->starts_path = kept == thread->start_count ? thread->starts_path : NULL;
+    thread->start_count = kept;
+    close_span(model, open, end_ns);
+}
+
+static void open_keyed(struct model *model, struct map *open_by_id, uint64_t id, struct open_span *open,
+                       enum health_counter if_reused)
+{
+    struct open_span *displaced = map_put(open_by_id, id, open);
+    if (displaced) {
+        count_anomaly(model, if_reused, 1);
+        close_keyed(model, displaced, PROF_UNKNOWN);
+    }
+}
+
+static void end_keyed(struct model *model, struct map *open_by_id, uint64_t id, int64_t ns,
+                      enum health_counter if_orphan)
+{
+    struct open_span *open = map_remove(open_by_id, id);
+    if (open)
+        close_keyed(model, open, ns);
+    else
+        count_anomaly(model, if_orphan, 1);
+}
+
+static void start(struct model *model, struct thread *thread, struct cursor *cursor)
+{
+    struct open_span *open = open_span(model, thread, cursor, PROF_SPAN_START, NULL);
+    if (model->visitor.max_paths)
+        open->span.path =
+            if_counted(model, catalog_path(model, thread, NULL, open->span.label, may_create_paths(model)));
+    open_keyed(model, &model->open_starts, cursor->record.range_start.id, open, HEALTH_reused_range_ids);
+    if (thread->start_count < MAX_CREDITED_STARTS) {
+        thread->starts[thread->start_count++] = open;
+        thread->starts_path = NULL;
+    } else if (model->recording->references.chunks.count) {
+        count_anomaly(model, HEALTH_crowded_ranges, 1);
+    }
+}
+
+void ranges_take(struct model *model, struct thread *thread, struct cursor *cursor)
+{
+    const union record *record = &cursor->record;
+    switch (tag_kind(record->any.tag)) {
+    case RECORD_push:
+        push(model, thread, cursor);
+        break;
+    case RECORD_pop:
+        pop(model, thread, cursor);
+        break;
+    case RECORD_mark:
+        close_span(model,
+                   open_span(model, thread, cursor, PROF_SPAN_MARK, top_of(thread, record->mark.domain)),
+                   cursor->ns);
+        break;
+    case RECORD_range_start:
+        start(model, thread, cursor);
+        break;
+    case RECORD_range_end:
+        end_keyed(model, &model->open_starts, record->range_end.id, cursor->ns, HEALTH_orphan_ends);
+        break;
+    case RECORD_resource_create:
+        open_keyed(model, &model->open_resources, record->resource_create.id,
+                   open_span(model, thread, cursor, PROF_SPAN_RESOURCE, NULL),
+                   HEALTH_reused_resource_handles);
+        break;
+    case RECORD_resource_destroy:
+        end_keyed(model, &model->open_resources, record->resource_destroy.id, cursor->ns,
+                  HEALTH_orphan_destroys);
+        break;
+    default:
+        break;
+    }
+}
+
+void ranges_locate_call(struct model *model, struct thread *thread, struct prof_call *call, bool with_paths)
+{
+    const struct open_span *newest = thread->newest;
+    if (thread->start_count &&
+        (!newest || thread->starts[thread->start_count - 1]->span.id > newest->span.id))
+        newest = thread->starts[thread->start_count - 1];
+    call->range = newest ? newest->span.label : NULL;
+    if (!with_paths)
+        return;
+    if (!thread->starts_path)
+        for (size_t i = 0; i < thread->start_count; i++)
+            thread->starts_path =
+                catalog_path(model, thread, thread->starts_path, thread->starts[i]->span.label, true);
+    call->started = thread->starts_path;
+    call->pushed = path_of_pushes(model, thread, true);
+}
+
+void ranges_abandon_thread(struct model *model, struct thread *thread, bool still_open)
+{
+    while (thread->newest) {
+        struct open_span *open = thread->newest;
+        unlink_push(thread, open);
+        open->span.still_open = still_open;
+        close_span(model, open, PROF_UNKNOWN);
+    }
+    /* Their ends still match by id if they come, but may have been missed, so they claim no more launches. */
+    thread->start_count = 0;
+    thread->starts_path = NULL;
+}
+
+static int compare_ids(const void *a, const void *b)
+{
+    return COMPARE((*(struct open_span *const *)a)->span.id, (*(struct open_span *const *)b)->span.id);
+}
+
+void ranges_abandon_process(struct model *model)
+{
+    VEC(struct open_span *) left = {0};
+    struct map *maps[] = {&model->open_starts, &model->open_resources};
+    for (size_t m = 0; m < COUNT_OF(maps); m++) {
+        for (size_t i = 0; i < maps[m]->capacity; i++)
+            if (maps[m]->slots[i].value)
+                VEC_PUSH(&left, maps[m]->slots[i].value);
+        map_free(maps[m]);
+    }
+    VEC_SORT(&left, compare_ids);
+    VEC_EACH(open, &left) {
+        (*open)->span.still_open = true;
+        close_span(model, *open, PROF_UNKNOWN);
+    }
+    VEC_FREE(&left);
+}

@@ -1,0 +1,235 @@
+/* Between the passes: put chunks in order, account for what is missing, and put all processes on one axis. */
+#include <inttypes.h>
+#include <limits.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "format/write_error.h"
+#include "reader/kernel_names.h"
+#include "reader/trace.h"
+
+/* An idle process writes a heartbeat every 10 s. */
+#define PRESUMED_DEAD_NS (60 * NS_PER_S)
+
+static int compare_places(const void *left, const void *right)
+{
+    const struct chunk_place *a = left, *b = right;
+    return a->begin != b->begin ? COMPARE(a->begin, b->begin)
+           : a->end != b->end   ? COMPARE(b->end, a->end)
+                                : COMPARE(a->offset, b->offset);
+}
+
+/* Drops the chunks that repeat others, and returns how many holes there are. */
+static uint64_t order_ring(struct ring_index *ring)
+{
+    uint64_t position = 0, holes = 0;
+    size_t kept = 0;
+    VEC_SORT(&ring->chunks, compare_places);
+    VEC_EACH(chunk, &ring->chunks) {
+        if (chunk->begin < position)
+            continue;
+        holes += chunk->begin > position;
+        position = chunk->end;
+        ring->chunks.items[kept++] = *chunk;
+    }
+    ring->chunks.count = kept;
+    return holes;
+}
+
+static bool runs_elsewhere(const struct recording *recording, int64_t *age_ns)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    struct timespec now;
+    gethostname(host, HOST_NAME_MAX);
+    clock_gettime(CLOCK_REALTIME, &now);
+    const struct process *process = recording->process;
+    *age_ns = MAX(now.tv_sec * NS_PER_S + now.tv_nsec - (recording->last_ns + process->wall_offset), 0);
+    bool out_of_reach =
+        process->public.host && (strcmp(process->public.host, host) != 0 || !*recording->spool_path);
+    return out_of_reach && *age_ns < PRESUMED_DEAD_NS;
+}
+
+static enum prof_ending settle_ending(struct recording *recording)
+{
+    struct process *process = recording->process;
+    if (recording->stopped && recording->stop.reason != STOP_ABRUPT)
+        return PROF_ENDED_CLEAN;
+    bool unseen = !recording->stopped && !recording->spool_found && !recording->live;
+    int64_t age_ns = PROF_UNKNOWN;
+    if (unseen && recording->spool_path) {
+        recording->live = runs_elsewhere(recording, &age_ns);
+        process->public.age_ns = age_ns;
+    }
+    if (recording->live && !recording->stopped) {
+        recording->file->may_be_torn = true;
+        return PROF_RUNNING;
+    }
+    process->surveyed.counts[HEALTH_abrupt_end] = 1;
+    process->surveyed.counts[HEALTH_lost_spool] += unseen;
+    return PROF_ENDED_ABRUPT;
+}
+
+static void settle_recording(struct prof_trace *trace, struct recording *recording)
+{
+    struct health *health = &recording->process->surveyed;
+    uint64_t holes = 0, chunks = 0;
+    VEC_EACH(ring, &recording->rings) {
+        holes += order_ring(*ring);
+        chunks += (*ring)->id == CONTROL_RING ? 0 : (*ring)->chunks.count;
+    }
+    /* The count in the stop record also shows chunks that are missing from a ring's end. */
+    uint64_t missing = MAX(holes, recording->stop.chunks > chunks ? recording->stop.chunks - chunks : 0);
+    health->counts[HEALTH_missing_chunks] =
+        saturating_add(health->counts[HEALTH_missing_chunks], bounded_count(missing));
+    health->counts[HEALTH_dropped_events] =
+        saturating_add(health->counts[HEALTH_dropped_events], bounded_count(recording->dropped));
+    if (recording->stop.write_error) {
+        health->counts[HEALTH_write_failed]++;
+        health->details[HEALTH_write_failed] =
+            text_intern_format(&trace->texts, "the trace is not complete: %s",
+                               write_error_text(recording->stop.write_error))
+                ->chars;
+    }
+    references_settle(&recording->references);
+    recording->process->public.ended = settle_ending(recording);
+}
+
+static int compare_recordings(const void *a, const void *b)
+{
+    return COMPARE((*(struct recording *const *)a)->number, (*(struct recording *const *)b)->number);
+}
+
+static void settle_process(struct prof_trace *trace, struct process *process)
+{
+    VEC_SORT(&process->recordings, compare_recordings);
+    process->public.start_ns = TIME_LIMIT_NS;
+    process->public.last_ns = -TIME_LIMIT_NS;
+    VEC_EACH(recording, &process->recordings) {
+        settle_recording(trace, *recording);
+        process->public.start_ns = MIN(process->public.start_ns, (*recording)->first_ns);
+        process->public.last_ns = MAX(process->public.last_ns, (*recording)->last_ns);
+    }
+}
+
+/* A write cut short by a kill lost nothing if the spool still had its bytes. */
+static bool was_made_good(const struct prof_trace *trace, const struct damage *damage)
+{
+    if (damage->at_end && damage->file->may_be_torn)
+        return true;
+    const struct recording *recording =
+        damage->has_header ? find_recording(trace, damage->header.owner) : NULL;
+    const struct ring_index *ring = recording ? map_get(&recording->ring_by_id, damage->header.ring) : NULL;
+    size_t low = 0, high = ring ? ring->chunks.count : 0;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct chunk_place *chunk = &ring->chunks.items[middle];
+        if (chunk->begin == damage->header.begin)
+            return chunk->end >= damage->header.end && damage->header.end > damage->header.begin;
+        if (chunk->begin < damage->header.begin)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return false;
+}
+
+static void count_damage(struct prof_trace *trace)
+{
+    VEC_EACH(damage, &trace->damage) {
+        if (was_made_good(trace, damage))
+            continue;
+        struct process *owner =
+            damage->has_header ? map_get(&trace->process_by_id, damage->header.owner.process) : NULL;
+        struct health *health = owner ? &owner->surveyed : &trace->health;
+        if (health->counts[HEALTH_damaged_chunks]++)
+            continue;
+        char *detail = must_asprintf(
+            damage->at_end ? "%s is cut short in the chunk at byte %" PRIu64 "; the rest was read"
+                           : "%s is damaged, first at byte %" PRIu64 "; the rest was read",
+            damage->file->path, damage->offset);
+        health->details[HEALTH_damaged_chunks] = text_intern_string(&trace->texts, detail)->chars;
+        free(detail);
+    }
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+    const struct process *a = *(struct process *const *)left, *b = *(struct process *const *)right;
+    return a->public.rank != b->public.rank           ? COMPARE(a->public.rank, b->public.rank)
+           : a->public.start_ns != b->public.start_ns ? COMPARE(a->public.start_ns, b->public.start_ns)
+                                                      : COMPARE(a->order, b->order);
+}
+
+/* Hosts meet on the wall clock. A run's processes on one host share its first offset, so a step cannot part
+ * them. */
+static void set_axis(struct prof_trace *trace)
+{
+    struct map first_on_host = {0};
+    int64_t run_start = INT64_MAX;
+    VEC_EACH(each, &trace->processes) {
+        struct process *process = *each;
+        uint64_t key = process->run + (uintptr_t)process->public.host;
+        if (!map_get(&first_on_host, key))
+            map_put(&first_on_host, key, process);
+        process->axis = ((const struct process *)map_get(&first_on_host, key))->wall_offset;
+        run_start = MIN(run_start, process->public.start_ns + process->axis);
+    }
+    map_free(&first_on_host);
+
+    VEC_EACH(each, &trace->processes) {
+        struct process *process = *each;
+        process->axis = bounded_time(process->axis - run_start);
+        process->public.start_ns = bounded_time(process->public.start_ns + process->axis);
+        process->public.last_ns = bounded_time(process->public.last_ns + process->axis);
+        trace->duration_ns = MAX(trace->duration_ns, process->public.last_ns);
+    }
+    VEC_SORT(&trace->processes, compare_processes);
+    for (size_t i = 0; i < trace->processes.count; i++)
+        trace->processes.items[i]->public.index = i;
+}
+
+/* A launcher starts each rank as a run of its own, so ranks are one run if they fit together. */
+static bool is_one_run(const struct prof_trace *trace)
+{
+    const struct process *first = trace->processes.items[0], *previous = first;
+    VEC_EACH(each, &trace->processes) {
+        const struct prof_process *process = &(*each)->public;
+        bool same_run = (*each)->run == previous->run;
+        bool next_rank =
+            process->rank != previous->public.rank && process->world_size == first->public.world_size;
+        if (!same_run && !(next_rank && llabs(process->start_ns - first->public.start_ns) <
+                                            saturating_add(first->public.last_ns, PRESUMED_DEAD_NS)))
+            return false;
+        previous = *each;
+    }
+    return true;
+}
+
+static void shorten_kernel_names(struct prof_trace *trace)
+{
+    size_t count = trace->kernels.count;
+    const char **names = must_calloc(count, sizeof *names);
+    char **short_names = must_calloc(count, sizeof *short_names);
+    for (size_t i = 0; i < count; i++)
+        names[i] = trace->kernels.items[i]->name;
+    kernel_short_names(names, count, short_names);
+    for (size_t i = 0; i < count; i++) {
+        trace->kernels.items[i]->short_name = text_intern_string(&trace->texts, short_names[i])->chars;
+        free(short_names[i]);
+    }
+    free(names);
+    free(short_names);
+}
+
+void settle_trace(struct prof_trace *trace)
+{
+    VEC_EACH(process, &trace->processes)
+        settle_process(trace, *process);
+    count_damage(trace);
+    set_axis(trace);
+    trace->one_run = is_one_run(trace);
+    shorten_kernel_names(trace);
+    VEC_EACH(process, &trace->processes)
+        (*process)->health = (*process)->surveyed;
+    health_list(trace);
+}

@@ -1,0 +1,219 @@
+/* The first pass: who is in the trace, what things are called, and which calls later records will ask for. */
+#include "reader/kernel_names.h"
+#include "reader/trace.h"
+
+#define SURVEYED_KINDS                                                                         \
+    (KIND_BIT(name) | KIND_BIT(start) | KIND_BIT(stop) | KIND_BIT(device) | KIND_BIT(kernel) | \
+     KIND_BIT(copy) | KIND_BIT(sample) | KIND_BIT(sampling_end))
+
+/* Further than this from when it was recorded, GPU work is on some other clock. */
+#define OFF_CLOCK_NS (60 * NS_PER_S)
+
+struct recording *find_recording(const struct prof_trace *trace, struct chunk_owner owner)
+{
+    const struct process *process = map_get(&trace->process_by_id, owner.process);
+    return process ? map_get(&process->recording_by_number, owner.recording) : NULL;
+}
+
+static struct process *process_of(struct prof_trace *trace, const struct chunk_header *header)
+{
+    struct process *process = map_get(&trace->process_by_id, header->owner.process);
+    if (!process) {
+        process = NEW(struct process);
+        process->public = (struct prof_process){.pid = header->owner.pid,
+                                                .parent_pid = PROF_UNKNOWN,
+                                                .rank = PROF_UNKNOWN,
+                                                .world_size = PROF_UNKNOWN,
+                                                .age_ns = PROF_UNKNOWN};
+        process->run = header->owner.run;
+        process->order = trace->processes.count;
+        process->wall_offset = bounded_time(header->clocks.origin_wall_offset);
+        map_put(&trace->process_by_id, header->owner.process, process);
+        VEC_PUSH(&trace->processes, process);
+    }
+    return process;
+}
+
+static struct recording *recording_of(struct prof_trace *trace, struct file *file,
+                                      const struct chunk_header *header)
+{
+    struct recording *recording = find_recording(trace, header->owner);
+    if (!recording) {
+        recording = NEW(struct recording);
+        recording->process = process_of(trace, header);
+        recording->file = file;
+        recording->number = header->owner.recording;
+        recording->first_ns = recording->last_ns = bounded_time(header->clocks.origin.ns);
+        map_put(&recording->process->recording_by_number, recording->number, recording);
+        VEC_PUSH(&recording->process->recordings, recording);
+    }
+    return recording;
+}
+
+static struct ring_index *ring_of(struct recording *recording, const struct chunk_header *header)
+{
+    struct ring_index *ring = map_get(&recording->ring_by_id, header->ring);
+    if (!ring) {
+        ring = NEW(struct ring_index);
+        ring->id = header->ring;
+        ring->tid = header->tid;
+        map_put(&recording->ring_by_id, ring->id, ring);
+        VEC_PUSH(&recording->rings, ring);
+    }
+    return ring;
+}
+
+static const struct text *text_of(struct prof_trace *trace, uint32_t index)
+{
+    struct chunk_string string = trace->decoder.strings.items[index];
+    return text_intern(&trace->texts, string.chars, strnlen(string.chars, string.length));
+}
+
+struct prof_kernel *kernel_of_symbol(struct prof_trace *trace, const struct text *symbol)
+{
+    struct prof_kernel *kernel = map_get(&trace->kernel_by_symbol, symbol->index);
+    if (kernel)
+        return kernel;
+    /* A device function's private copy is called $KERNEL$FUNCTION. */
+    const char *own_name = *symbol->chars == '$' ? strrchr(symbol->chars, '$') + 1 : symbol->chars;
+    char *demangled = kernel_demangle(own_name);
+    const struct text *name = text_intern_string(&trace->texts, demangled);
+    free(demangled);
+
+    if (!(kernel = map_get(&trace->kernel_by_name, name->index))) {
+        kernel = NEW(struct prof_kernel);
+        *kernel = (struct prof_kernel){trace->kernels.count, name->chars, name->chars};
+        map_put(&trace->kernel_by_name, name->index, kernel);
+        VEC_PUSH(&trace->kernels, kernel);
+    }
+    map_put(&trace->kernel_by_symbol, symbol->index, kernel);
+    return kernel;
+}
+
+static void learn_name(struct prof_trace *trace, struct process *process, struct ring_index *ring,
+                       const struct name_record *name)
+{
+    static const enum health_counter notices[NOTICE_COUNT] = {
+        [NOTICE_BAD_SETTING] = HEALTH_bad_setting,
+        [NOTICE_NO_SPOOL] = HEALTH_no_spool,
+        [NOTICE_CUDA_NOT_TRACED] = HEALTH_cuda_not_traced,
+        [NOTICE_SAMPLING_REFUSED] = HEALTH_sampling_refused,
+        [NOTICE_CUPTI_FAILED] = HEALTH_cupti_failed,
+    };
+    if (name->space >= NAME_SPACE_COUNT)
+        return;
+    const struct text *text = text_of(trace, name->text);
+    bool is_new =
+        map_put(&process->names[name->space], key_pair(name->scope, name->id), (void *)text) != text;
+    process->surveyed.counts[HEALTH_cut_names] += is_new && text->length == TEXT_MAX_BYTES;
+
+    if (name->space == NAME_THREAD && name->id == ring->tid) {
+        ring->nvtx_name = text->chars;
+    } else if (name->space == NAME_GPU_FUNCTION) {
+        kernel_of_symbol(trace, text);
+    } else if (name->space == NAME_NOTICE && name->id < NOTICE_COUNT) {
+        process->surveyed.counts[notices[name->id]] = 1;
+        process->surveyed.details[notices[name->id]] = text->chars;
+    }
+}
+
+static void learn_start(struct prof_trace *trace, struct recording *recording,
+                        const struct start_record *start)
+{
+    struct prof_process *process = &recording->process->public;
+    process->parent_pid = start->parent_pid;
+    process->rank = start->world_size ? start->rank : PROF_UNKNOWN;
+    process->world_size = start->world_size ? start->world_size : PROF_UNKNOWN;
+    process->host = text_of(trace, start->host)->chars;
+    process->command = text_of(trace, start->command)->chars;
+    recording->process->sources |= start->sources;
+    recording->spool_path = text_of(trace, start->spool)->chars;
+}
+
+static void learn_device(struct prof_trace *trace, struct process *process,
+                         const struct device_record *record)
+{
+    struct known_device *device = NEW(struct known_device);
+    *device = (struct known_device){*record, text_of(trace, record->name)->chars};
+    free(map_put(&process->device_records, record->device, device));
+}
+
+int64_t gpu_start_ns(const struct clocks *clocks, const struct gpu_work_record *work)
+{
+    if (work->start == 0 || work->duration > TIME_LIMIT_NS)
+        return PROF_UNKNOWN;
+    int64_t start = bounded_time(wall_to_ns(clocks, work->start));
+    bool on_clock = start >= bounded_time(clocks->origin.ns) - OFF_CLOCK_NS &&
+                    start + (int64_t)work->duration <= bounded_time(clocks->after.ns) + OFF_CLOCK_NS;
+    return on_clock ? start : PROF_UNKNOWN;
+}
+
+static void learn_gpu_work(struct recording *recording, const struct clocks *clocks,
+                           const struct gpu_work_record *work)
+{
+    int64_t start = gpu_start_ns(clocks, work);
+    if (start != PROF_UNKNOWN) {
+        recording->first_ns = MIN(recording->first_ns, start);
+        recording->last_ns = MAX(recording->last_ns, bounded_time(start + (int64_t)work->duration));
+    }
+    references_note(&recording->references, work->correlation);
+}
+
+static void learn_records(struct prof_trace *trace, struct recording *recording,
+                          const struct chunk_header *header)
+{
+    for (union record record; decoder_next(&trace->decoder, &record);) {
+        switch (tag_kind(record.any.tag)) {
+        case RECORD_name:
+            learn_name(trace, recording->process, ring_of(recording, header), &record.name);
+            break;
+        case RECORD_start:
+            learn_start(trace, recording, &record.start);
+            break;
+        case RECORD_stop:
+            if (!recording->stopped || recording->stop.reason == STOP_ABRUPT)
+                recording->stop = record.stop;
+            recording->stopped = true;
+            break;
+        case RECORD_device:
+            learn_device(trace, recording->process, &record.device);
+            break;
+        case RECORD_kernel:
+        case RECORD_copy:
+            learn_gpu_work(recording, &header->clocks, &record.gpu_work);
+            break;
+        case RECORD_sample:
+            references_note(&recording->references, record.sample.correlation);
+            break;
+        case RECORD_sampling_end:
+            references_note(&recording->references, record.sampling_end.correlation);
+            break;
+        default:
+            break;
+        }
+    }
+    references_end_chunk(&recording->references, header->last_ticks);
+}
+
+bool survey_chunk(struct prof_trace *trace, struct file *file, uint64_t offset,
+                  const struct chunk_header *header)
+{
+    /* Most chunks hold only ranges and calls, and need not even be unpacked. */
+    bool surveyed = header->kinds & SURVEYED_KINDS;
+    if (surveyed && !decoder_open(&trace->decoder, header, trace->packed.items))
+        return false;
+    struct recording *recording = recording_of(trace, file, header);
+    if (surveyed)
+        learn_records(trace, recording, header);
+
+    struct tick_scale scale = tick_scale_of(&header->clocks);
+    int64_t last_ns = MAX(header->clocks.after.ns, ticks_to_ns(&scale, header->last_ticks));
+    recording->last_ns = MAX(recording->last_ns, bounded_time(last_ns));
+    recording->dropped = MAX(recording->dropped, header->dropped);
+    if (header->begin < header->end) {
+        struct ring_index *ring = ring_of(recording, header);
+        VEC_PUSH(&ring->chunks,
+                 (struct chunk_place){file, offset, header->begin, header->end, header->first_ticks});
+    }
+    return true;
+}

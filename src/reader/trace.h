@@ -1,0 +1,134 @@
+/* An open trace: what the first pass learned. Files hold processes, which have recordings, which have rings.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/text_table.h"
+#include "format/decoder.h"
+#include "prof/reader.h"
+#include "reader/health.h"
+#include "reader/references.h"
+
+struct file {
+    const char *path;
+    int fd;           /* -1 for the pretend file of chunks made from spools */
+    uint64_t scanned; /* how far */
+    uint64_t wasted;  /* bytes checksummed in vain */
+    bool has_chunks;
+    bool may_be_torn; /* a process is writing to it, or was killed while it had something to write */
+};
+
+struct chunk_place {
+    struct file *file;
+    uint64_t offset;
+    uint64_t begin, end;
+    uint64_t first_ticks;
+};
+
+struct ring_index {
+    uint32_t id, tid;
+    VEC(struct chunk_place) chunks;
+    const char *nvtx_name; /* given by the thread itself, which settles it where a tid was reused */
+};
+
+struct recording {
+    struct process *process;
+    struct file *file; /* that first had it */
+    uint32_t number;
+    struct map ring_by_id;
+    VEC(struct ring_index *) rings;
+    struct references references;
+    int64_t first_ns, last_ns; /* on CLOCK_MONOTONIC */
+    uint64_t dropped;
+    const char *spool_path;
+    bool spool_sought, spool_found, live;
+    bool stopped;
+    struct stop_record stop;
+};
+
+struct process {
+    struct prof_process public;
+    uint64_t run;
+    uint32_t order; /* of first appearance */
+    struct map recording_by_number;
+    VEC(struct recording *) recordings;
+    int64_t wall_offset;
+    int64_t axis; /* added to its CLOCK_MONOTONIC, gives time from the run's start */
+    uint32_t sources;
+    struct map names[NAME_SPACE_COUNT]; /* (scope, id) to struct text */
+    struct map device_records;          /* id to struct known_device */
+    struct health surveyed;             /* what the first pass found; each replay starts from it */
+    struct health health;
+};
+
+struct known_device {
+    struct device_record record;
+    const char *model;
+};
+
+struct damage {
+    struct file *file;
+    uint64_t offset;
+    bool at_end; /* the file ends inside it */
+    bool has_header;
+    struct chunk_header header;
+};
+
+struct prof_trace {
+    VEC(struct file *) files;
+    struct file recovered;
+    VEC(uint8_t) recovered_bytes;
+    VEC(struct damage) damage;
+
+    struct map process_by_id;
+    VEC(struct process *) processes;
+    struct text_table texts;
+    struct map kernel_by_symbol, kernel_by_name; /* by their text's index */
+    VEC(struct prof_kernel *) kernels;
+    int64_t duration_ns;
+    bool one_run;
+    struct health health;
+    VEC(struct prof_health) health_rows;
+
+    VEC(uint8_t) packed;    /* the chunk last read */
+    struct decoder decoder; /* the first pass's */
+    struct model *model;    /* the last replay's */
+};
+
+/* Returns the bytes read, which are fewer than `size` only at the end or on an error. */
+size_t file_read(const struct prof_trace *trace, const struct file *file, uint64_t offset, void *bytes,
+                 size_t size);
+
+/* Goes on through a file from where it left off, surveying each chunk. It fails only on a newer format. */
+bool scan_file(struct prof_trace *trace, struct file *file, bool last_time, struct error *err);
+
+/* The first pass over one intact chunk, whose packed body is in `trace->packed`. False if it is malformed. */
+bool survey_chunk(struct prof_trace *trace, struct file *file, uint64_t offset,
+                  const struct chunk_header *header);
+
+/* Scans every file, with what the spools of unfinished recordings add to them. */
+bool scan_with_spools(struct prof_trace *trace, struct error *err);
+
+/* After the scan: puts things in order, finds what is missing, and sets the time axis. */
+void settle_trace(struct prof_trace *trace);
+
+struct recording *find_recording(const struct prof_trace *trace, struct chunk_owner owner);
+
+/* A piece of GPU work's start on CLOCK_MONOTONIC, or PROF_UNKNOWN. */
+int64_t gpu_start_ns(const struct clocks *clocks, const struct gpu_work_record *work);
+
+/* The kernel with this mangled name. */
+struct prof_kernel *kernel_of_symbol(struct prof_trace *trace, const struct text *symbol);
+
+/* Numbers in a trace may be anything. Times are held within this of 0, so that no difference overflows. */
+#define TIME_LIMIT_NS (INT64_C(1) << 61)
+
+static inline int64_t bounded_time(int64_t ns)
+{
+    return MAX(MIN(ns, TIME_LIMIT_NS), -TIME_LIMIT_NS);
+}
+
+static inline int64_t bounded_count(uint64_t count)
+{
+    return MIN(count, INT64_MAX);
+}
