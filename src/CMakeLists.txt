@@ -1,0 +1,42 @@
+# Third-party libraries are static: libprof.so must not clash with its host's, and the commands must run anywhere.
+foreach(library zstd inih iberty)
+  find_library(PROF_LIB_${library} NAMES lib${library}.a)
+  if(NOT PROF_LIB_${library})
+    message(FATAL_ERROR "lib${library}.a was not found. Run tools/setup.")
+  endif()
+endforeach()
+
+# A folder of src/: its sources, and the folders and libraries that it may use.
+function(add_room folder)
+  string(REPLACE "/" "_" target "prof_${folder}")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS "${folder}/*.c")
+  add_library(${target} STATIC ${sources})
+  target_include_directories(${target} PUBLIC . ../include)
+  target_link_libraries(${target} PUBLIC ${ARGN})
+  set_target_properties(${target} PROPERTIES C_VISIBILITY_PRESET hidden)
+endfunction()
+
+add_room(base)
+add_room(format prof_base ${PROF_LIB_zstd})
+add_room(settings prof_base ${PROF_LIB_inih})
+add_room(recorder prof_format prof_settings Threads::Threads)
+add_room(sources/nvtx prof_recorder cuda_headers)
+add_room(sources/cuda prof_recorder cuda_headers ${CMAKE_DL_LIBS})
+add_room(reader prof_format ${PROF_LIB_iberty} Threads::Threads)
+add_room(reports prof_reader m)
+target_compile_definitions(prof_sources_cuda PRIVATE PROF_BUILD_CUPTI="${PROF_CUPTI_LIBRARY}")
+
+add_library(prof SHARED inject/inject.c)
+target_include_directories(prof PUBLIC ../include)
+target_link_libraries(prof PRIVATE prof_sources_nvtx prof_sources_cuda)
+set_target_properties(prof PROPERTIES SOVERSION 0 LINK_DEPENDS "${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map")
+# nodelete: NVTX's tables and our threads outlive a dlclose(). now: lazy binding is not safe in signal handlers.
+target_link_options(prof PRIVATE
+  "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map,--exclude-libs,ALL,-z,nodelete,-z,now")
+
+# The reader as users link it: the same objects, with only reader.h's functions visible.
+add_library(prof-reader SHARED $<TARGET_OBJECTS:prof_reader>)
+target_include_directories(prof-reader PUBLIC ../include)
+target_link_libraries(prof-reader PRIVATE prof_format ${PROF_LIB_iberty} Threads::Threads)
+target_link_options(prof-reader PRIVATE "LINKER:--exclude-libs,ALL")
+set_target_properties(prof-reader PROPERTIES SOVERSION 0)

@@ -1,0 +1,41 @@
+/* --name, --categories, --pid, --rank, --from and --to. */
+#pragma once
+
+#include <regex.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "prof/reader.h"
+
+typedef VEC(signed char) verdicts; /* by a name's index: 0 not yet tried, 1 matches, -1 does not */
+
+struct filter {
+    bool narrows; /* anything is set at all */
+    bool has_name;
+    regex_t name;
+    VEC(char *) categories;
+    int64_t pid, rank; /* or PROF_UNKNOWN */
+    int64_t from_ns, to_ns;
+    verdicts labels, kernels, functions;
+};
+
+void filter_init(struct filter *filter);
+bool filter_set_name(struct filter *filter, const char *pattern, struct error *err);
+void filter_add_categories(struct filter *filter, const char *list);
+void filter_free(struct filter *filter);
+
+bool filter_process(const struct filter *filter, const struct prof_process *process);
+bool filter_text(const struct filter *filter, const char *name);
+
+/* An event passes the window if any of it is inside. An unknown end is taken to be in the future. */
+bool filter_times(const struct filter *filter, int64_t start_ns, int64_t end_ns);
+
+bool filter_label(struct filter *filter, const struct prof_label *label);
+bool filter_span(struct filter *filter, const struct prof_span *span);
+bool filter_call(struct filter *filter, const struct prof_call *call);
+bool filter_launch(struct filter *filter, const struct prof_launch *launch);
+bool filter_copy(struct filter *filter, const struct prof_copy *copy);
+bool filter_sample(struct filter *filter, const struct prof_sample *sample);
+
+/* By process and time alone: for crediting work to ranges, where the name and category chose the ranges. */
+bool filter_work(const struct filter *filter, const struct prof_gpu_work *work);

@@ -1,0 +1,32 @@
+#include "reports/report.h"
+
+static const struct column columns[] = {
+    {"name", TYPE_TEXT, false},
+    {"correlation", TYPE_ID, false},
+    {"pid", TYPE_ID, true},
+    {"tid", TYPE_ID, false},
+    {"start_ns", TYPE_INSTANT, false},
+    {"duration_ns", TYPE_DURATION, false},
+    {"result", TYPE_ID, false},
+    {"args", TYPE_TEXT, true},
+    {"range", TYPE_TEXT, true},
+    {"profiler_ns", TYPE_DURATION, true},
+    {0},
+};
+
+static void on_call(const struct prof_call *call, void *user)
+{
+    struct query *query = user;
+    if (filter_call(query->filter, call))
+        ROWS_ADD(query->rows, TEXT(call->function->name), NUMBER(call->correlation),
+                 NUMBER(call->thread->process->pid), NUMBER(call->thread->tid), NUMBER(call->start_ns),
+                 NUMBER(call->duration_ns), NUMBER(call->result), TEXT(NULL), TEXT(range_of(call)),
+                 NUMBER(call->profiler_ns));
+}
+
+static void run(struct query *query)
+{
+    REPLAY(query->trace, query, .call = on_call);
+}
+
+const struct report calls_report = {"calls", "CUDA call", columns, NULL, run};

@@ -1,0 +1,50 @@
+/* The report table. A report is one file that replays the trace and gives typed rows, and one line here. */
+#pragma once
+
+#include "reports/filter.h"
+#include "reports/rows.h"
+
+struct query {
+    struct prof_trace *trace;
+    struct filter *filter;
+    struct rows *rows;
+    bool for_table;
+    bool in_order;              /* no row is sorted or filtered away from its neighbours */
+    const char *why_no_samples; /* set by a report of samples that has none */
+};
+
+struct report {
+    const char *name;
+    const char *row_is; /* what there is one row for */
+    const struct column *columns;
+    const char *sort; /* the column that it is sorted by unless the user says, or null for the order given */
+    void (*run)(struct query *query);
+};
+
+#define REPORTS(X)                                                                                       \
+    X(spans)                                                                                             \
+    X(ranges) X(tree) X(launches) X(kernels) X(samples) X(stalls) X(copies) X(api) X(calls) X(processes) \
+        X(health) X(status) X(records)
+
+#define DECLARE_REPORT(name) extern const struct report name##_report;
+REPORTS(DECLARE_REPORT)
+
+/* Ends in a null. */
+extern const struct report *const report_table[];
+
+/* For `REPLAY(trace, user, .span = on_span, ...)`. */
+#define REPLAY(trace, user, ...) \
+    prof_trace_replay(trace, &(struct prof_visitor){.size = sizeof(struct prof_visitor), __VA_ARGS__}, user)
+
+/* The name of the innermost range round a call, which may be null. */
+static inline const char *range_of(const struct prof_call *call)
+{
+    return call && call->range ? call->range->name : NULL;
+}
+
+static inline const char *ending_word(const struct prof_process *process)
+{
+    return process->ended == PROF_ENDED_CLEAN ? "clean"
+           : process->ended == PROF_RUNNING   ? "running"
+                                              : "abrupt";
+}

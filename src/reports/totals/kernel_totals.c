@@ -1,0 +1,131 @@
+#include "reports/totals/kernel_totals.h"
+
+static struct kernel_total *total_of(struct kernel_totals *totals, const struct prof_kernel *kernel)
+{
+    struct kernel_total *total = VEC_AT(&totals->kernels, kernel->index);
+    total->kernel = kernel;
+    return total;
+}
+
+static void count_reason(struct kernel_totals *totals, const char *reason)
+{
+    size_t i = 0;
+    while (i < totals->not_sampled.count && totals->not_sampled.items[i].reason != reason)
+        i++;
+    VEC_AT(&totals->not_sampled, i)->reason = reason;
+    totals->not_sampled.items[i].launches++;
+}
+
+void kernel_totals_launch(const struct prof_launch *launch, void *user)
+{
+    struct kernel_totals *totals = user;
+    if (!filter_launch(totals->filter, launch))
+        return;
+    struct kernel_total *total = total_of(totals, launch->kernel);
+    tally_add(&total->launches, launch->work->duration_ns);
+    tally_add(&totals->launches, launch->work->duration_ns);
+    total->sampled += !launch->not_sampled;
+    totals->sampled += !launch->not_sampled;
+    if (launch->not_sampled)
+        count_reason(totals, launch->not_sampled);
+}
+
+void kernel_totals_sample(const struct prof_sample *sample, void *user)
+{
+    struct kernel_totals *totals = user;
+    if (!filter_sample(totals->filter, sample))
+        return;
+    struct kernel_total *total = total_of(totals, sample->kernel);
+    size_t i = 0;
+    while (i < total->stalls.count && total->stalls.items[i].stall != sample->stall)
+        i++;
+    struct stall_total *stall = VEC_AT(&total->stalls, i);
+    *stall = (struct stall_total){sample->stall, saturating_add(stall->samples, sample->samples)};
+    total->samples = saturating_add(total->samples, sample->samples);
+    totals->samples = saturating_add(totals->samples, sample->samples);
+}
+
+static int compare_kernels(const void *left, const void *right)
+{
+    const struct kernel_total *a = left, *b = right;
+    return a->launches.total_ns != b->launches.total_ns ? COMPARE(b->launches.total_ns, a->launches.total_ns)
+                                                        : strcmp(a->kernel->name, b->kernel->name);
+}
+
+static int compare_stalls(const void *left, const void *right)
+{
+    const struct stall_total *a = left, *b = right;
+    return a->samples != b->samples ? COMPARE(b->samples, a->samples)
+                                    : strcmp(a->stall->name, b->stall->name);
+}
+
+void kernel_totals_finish(struct kernel_totals *totals)
+{
+    size_t kept = 0;
+    VEC_EACH(total, &totals->kernels) {
+        VEC_SORT(&total->stalls, compare_stalls);
+        if (total->kernel)
+            totals->kernels.items[kept++] = *total;
+    }
+    totals->kernels.count = kept;
+    VEC_SORT(&totals->kernels, compare_kernels);
+}
+
+void kernel_totals_free(struct kernel_totals *totals)
+{
+    VEC_EACH(total, &totals->kernels)
+        VEC_FREE(&total->stalls);
+    VEC_FREE(&totals->kernels);
+    VEC_FREE(&totals->not_sampled);
+}
+
+const struct stall_total *main_stall(const struct kernel_total *kernel)
+{
+    if (!kernel->stalls.count)
+        return NULL;
+    return kernel->stalls.items +
+           (kernel->stalls.count > 1 && strcmp(kernel->stalls.items->stall->name, "selected") == 0);
+}
+
+static const char *health_meaning(const struct prof_trace *trace, const char *name)
+{
+    const struct prof_health *row;
+    for (size_t i = 0; (row = prof_trace_health(trace, i)); i++)
+        if (strcmp(row->name, name) == 0)
+            return row->meaning;
+    return NULL;
+}
+
+const char *why_no_samples(const struct kernel_totals *totals, const struct prof_trace *trace)
+{
+    /* The causes that rule out every launch come first. Thinning never does: it keeps each kernel's first. */
+    static const char *const causes[][2] = {
+        {"off", "sampling was off"},
+        {"ranks", "sampling=auto leaves a job of several ranks alone, since synchronizing may deadlock it; "
+                  "use sampling=continuous"},
+        {"collective", "sampling=auto stops at the first NCCL kernel, since synchronizing may deadlock it; "
+                       "use sampling=continuous"},
+        {"overflow", "the GPU's sample buffer filled; raise sampling-period"},
+        {"graph", "kernels in a graph cannot be sampled one by one; use sampling=continuous"},
+        {"other_context", "CUPTI samples one context of a GPU, and the kernels ran in another"},
+        {"capture", "a graph was being captured during each launch"},
+        {"busy", "the sampler was busy with another thread's kernel"},
+        {"interrupted", "the recording ended while the sampled kernel ran"},
+        {"thinned", "sampling=auto passed over these launches; sampling=launch takes every one"},
+    };
+    const char *refusal = health_meaning(trace, "cuda_not_traced");
+    refusal = refusal ? refusal : health_meaning(trace, "sampling_refused");
+    if (refusal)
+        return refusal;
+    if (!totals->launches.count)
+        return totals->filter->narrows ? "no kernel passes the filters" : "no kernel ran";
+    if (totals->sampled)
+        return health_meaning(trace, "dropped_samples")
+                   ? "the GPU dropped them all; raise sampling-period"
+                   : "the kernels were shorter than the sampling period; lower sampling-period";
+    for (size_t i = 0; i < COUNT_OF(causes); i++)
+        VEC_EACH(reason, &totals->not_sampled)
+            if (strcmp(reason->reason, causes[i][0]) == 0)
+                return causes[i][1];
+    return "the calls that launched the kernels were not recorded";
+}

@@ -1,0 +1,56 @@
+#include "reports/totals/path_totals.h"
+
+static struct path_total *total_of(struct path_totals *totals, const struct prof_path *path)
+{
+    struct path_total *total = VEC_AT(&totals->paths, path->index);
+    total->path = path;
+    return total;
+}
+
+void path_totals_span(const struct prof_span *span, void *user)
+{
+    struct path_totals *totals = user;
+    if (!is_range(span) || !filter_span(totals->filter, span))
+        return;
+    if (span->path)
+        tally_add(&total_of(totals, span->path)->spans, span->duration_ns);
+    else
+        totals->ranges_without_path++;
+}
+
+static void add_work(struct path_totals *totals, const struct prof_gpu_work *work, bool is_launch)
+{
+    if (!filter_work(totals->filter, work))
+        return;
+    struct gpu_credit credit = {is_launch, MAX(work->duration_ns, 0)};
+    const struct prof_call *call = work->call;
+    if (!call) {
+        credit_add(&totals->with_no_call, credit);
+        return;
+    }
+    struct thread_total *thread = VEC_AT(&totals->threads, call->thread->index);
+    thread->thread = call->thread;
+    credit_add(&thread->all, credit);
+    if (call->pushed)
+        credit_add(&total_of(totals, call->pushed)->as_pushes, credit);
+    if (call->started)
+        credit_add(&total_of(totals, call->started)->as_starts, credit);
+    if (!call->range)
+        credit_add(&thread->under_no_range, credit);
+}
+
+void path_totals_launch(const struct prof_launch *launch, void *user)
+{
+    add_work(user, launch->work, true);
+}
+
+void path_totals_copy(const struct prof_copy *copy, void *user)
+{
+    add_work(user, copy->work, false);
+}
+
+void path_totals_free(struct path_totals *totals)
+{
+    VEC_FREE(&totals->paths);
+    VEC_FREE(&totals->threads);
+}

@@ -1,0 +1,48 @@
+/* Spans and GPU work, summed by the path of ranges that they belong to. */
+#pragma once
+
+#include "reports/filter.h"
+#include "reports/tally.h"
+
+struct gpu_credit {
+    int64_t launches;
+    int64_t gpu_ns; /* kernels, copies and memsets */
+};
+
+static inline void credit_add(struct gpu_credit *into, struct gpu_credit credit)
+{
+    into->launches += credit.launches;
+    into->gpu_ns = saturating_add(into->gpu_ns, credit.gpu_ns);
+}
+
+struct path_total {
+    const struct prof_path *path; /* null if nothing was added to it */
+    struct tally spans;
+    struct gpu_credit as_pushes, as_starts; /* work launched with exactly these open */
+};
+
+struct thread_total {
+    const struct prof_thread *thread;
+    struct gpu_credit all, under_no_range;
+};
+
+/* Zeroed, with `filter` set, it is empty. */
+struct path_totals {
+    struct filter *filter;
+    VEC(struct path_total) paths;
+    VEC(struct thread_total) threads;
+    struct gpu_credit with_no_call;
+    int64_t ranges_without_path; /* the replay's limit on paths was met */
+};
+
+/* A visitor's functions, for a `user` that is or begins with a struct path_totals. */
+void path_totals_span(const struct prof_span *span, void *user);
+void path_totals_launch(const struct prof_launch *launch, void *user);
+void path_totals_copy(const struct prof_copy *copy, void *user);
+
+void path_totals_free(struct path_totals *totals);
+
+static inline bool is_range(const struct prof_span *span)
+{
+    return span->kind == PROF_SPAN_PUSH || span->kind == PROF_SPAN_START;
+}

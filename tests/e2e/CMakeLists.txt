@@ -1,0 +1,33 @@
+# In programs/, lib_*.c is a library to load, linked_*.c links libprof, reading_*.c links the reader, and any
+# other is a plain program.
+file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source ${sources})
+  get_filename_component(name "${source}" NAME_WE)
+  if(name MATCHES "^lib_")
+    add_library(e2e_${name} SHARED "${source}")
+  else()
+    add_executable(e2e_${name} "${source}")
+  endif()
+  target_link_libraries(e2e_${name} PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+  if(name MATCHES "^linked_")
+    target_link_libraries(e2e_${name} PRIVATE prof)
+  elseif(name MATCHES "^reading_")
+    target_link_libraries(e2e_${name} PRIVATE prof-reader)
+  endif()
+  set_target_properties(e2e_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
+    RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/programs"
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/programs")
+endforeach()
+
+find_package(Python3 3.9 COMPONENTS Interpreter)
+if(NOT Python3_FOUND)
+  message(STATUS "The end-to-end tests are not run: Python 3.9 was not found")
+  return()
+endif()
+file(GLOB tests CONFIGURE_DEPENDS test_*.py)
+foreach(script ${tests})
+  get_filename_component(name "${script}" NAME_WE)
+  add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -B "${script}")
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS e2e TIMEOUT 600
+    ENVIRONMENT "PROF_BUILD=${PROJECT_BINARY_DIR};PROF_SANITIZER=${PROF_SANITIZE}")
+endforeach()

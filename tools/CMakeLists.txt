@@ -1,0 +1,7 @@
+add_executable(prof-dump prof-dump/main.c prof-dump/options.c prof-dump/destination.c)
+add_executable(prof-run prof-run/main.c prof-run/child.c prof-run/aftermath.c)
+foreach(command prof-dump prof-run)
+  target_link_libraries(${command} PRIVATE prof_reports prof_settings)
+  target_compile_definitions(${command} PRIVATE PROF_VERSION="${PROJECT_VERSION}")
+endforeach()
+add_dependencies(prof-run prof)

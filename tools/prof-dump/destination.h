@@ -1,0 +1,18 @@
+/* Where output goes. A file is replaced only once all of it is written, and a trace never is. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct destination {
+    FILE *file;
+    char *path, *partial_path;
+};
+
+/* A null `path` is stdout. */
+bool destination_open(struct destination *destination, const char *path, struct error *err);
+bool destination_close(struct destination *destination, struct error *err);
+
+/* The terminal's width, or 0 if there is none to fit. */
+size_t destination_width(const struct destination *destination);

@@ -1,0 +1,100 @@
+#include <sys/resource.h>
+
+#include "destination.h"
+#include "options.h"
+#include "reports/status/status_screen.h"
+#include "reports/summary/summary.h"
+#include "reports/text.h"
+
+enum {
+    EXIT_WRONG_CALL = 2,
+};
+
+static int complain(const struct error *err, int status)
+{
+    fprintf(stderr, "prof-dump: %s\n", err->text);
+    return status;
+}
+
+static void write_report(struct options *options, struct prof_trace *trace,
+                         const struct destination *destination)
+{
+    bool for_table = options->rows.format == FORMAT_TABLE, in_order = options->rows.sort_column < 0;
+    if (options->report == &status_report && for_table && in_order && !options->rows.top) {
+        write_status(destination->file, trace, &options->filter);
+        return;
+    }
+    options->rows.width = destination_width(destination);
+    struct query query = {
+        .trace = trace,
+        .filter = &options->filter,
+        .rows = rows_begin(destination->file, options->report->columns, options->rows),
+        .for_table = for_table,
+        .in_order = in_order && !options->filter.narrows,
+    };
+    options->report->run(&query);
+    rows_end(query.rows);
+    if (query.why_no_samples) {
+        char *why = visible_text(query.why_no_samples, 1000);
+        fprintf(stderr, "prof-dump: no PC samples: %s\n", why);
+        free(why);
+    }
+}
+
+static int dump(struct options *options, struct prof_trace *trace)
+{
+    struct error err;
+    struct destination destination;
+    if (!destination_open(&destination, options->output, &err))
+        return complain(&err, EXIT_FAILURE);
+
+    bool passed = true;
+    if (options->action == ACTION_CHECK)
+        passed = check_trace(destination.file, trace, &options->filter, options->expectations.items,
+                             options->expectations.count);
+    else if (options->action == ACTION_SUMMARY)
+        write_summary(destination.file, trace, &options->filter, options->traces, options->trace_count);
+    else
+        write_report(options, trace, &destination);
+
+    if (!destination_close(&destination, &err))
+        return complain(&err, EXIT_FAILURE);
+    if (options->action != ACTION_CHECK)
+        warn_of_losses(trace);
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int open_and_dump(struct options *options)
+{
+    /* A job has a trace for each rank, and all are open at once. */
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+
+    struct error err;
+    struct prof_trace *trace;
+    if (prof_trace_open(options->traces, options->trace_count, &trace, err.text, sizeof err.text) != 0)
+        return complain(&err, EXIT_FAILURE);
+    int status = dump(options, trace);
+    prof_trace_close(trace);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    text_init();
+    struct error err;
+    struct options options;
+    int status = EXIT_SUCCESS;
+    if (!options_parse(&options, argc, argv, &err))
+        status = complain(&err, EXIT_WRONG_CALL);
+    else if (options.action == ACTION_HELP)
+        write_help(stdout);
+    else if (options.action == ACTION_VERSION)
+        puts("prof-dump " PROF_VERSION);
+    else
+        status = open_and_dump(&options);
+    options_free(&options);
+    return status;
+}

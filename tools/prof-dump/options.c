@@ -1,0 +1,207 @@
+#include "options.h"
+
+#include <errno.h>
+#include <getopt.h>
+#include <sys/stat.h>
+
+#include "base/nearest.h"
+#include "base/quantity.h"
+
+static const struct option flags[] = {
+    {"format", required_argument, NULL, 'f'},     {"name", required_argument, NULL, 'n'},
+    {"categories", required_argument, NULL, 'c'}, {"pid", required_argument, NULL, 'p'},
+    {"rank", required_argument, NULL, 'r'},       {"from", required_argument, NULL, 'F'},
+    {"to", required_argument, NULL, 'T'},         {"sort", required_argument, NULL, 's'},
+    {"top", required_argument, NULL, 't'},        {"output", required_argument, NULL, 'o'},
+    {"expect", required_argument, NULL, 'e'},     {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},          {0},
+};
+
+void write_help(FILE *out)
+{
+    fputs("usage: prof-dump [REPORT] [OPTIONS] TRACE...\n"
+          "Reads traces, or a folder of them, as one run. With no report, it gives a one-screen summary.\n\n"
+          "REPORT      one row for each\n",
+          out);
+    for (const struct report *const *report = report_table; *report; report++)
+        fprintf(out, "  %-10s%s\n", (*report)->name, (*report)->row_is);
+    fputs("  check     (no rows) exits 1 if anything was lost or an expectation is not met\n\n"
+          "  --format FORMAT      table, csv or json\n"
+          "  --name REGEX         only events whose name matches\n"
+          "  --categories LIST    only these: nvtx, cuda_api, kernel, copy, or an NVTX category\n"
+          "  --pid N, --rank N    only this process or rank\n"
+          "  --from TIME, --to TIME   only events that touch this window, such as 1.5s; a bare number is ns\n"
+          "  --sort COLUMN        amounts largest first; names, ids and instants smallest first\n"
+          "  --top N              only the first N rows\n"
+          "  -o, --output FILE    write here, not to stdout\n"
+          "  --expect NAME=COUNT  for check: there are exactly this many events with this name\n"
+          "  -h, --help, --version\n",
+          out);
+}
+
+static bool parse_format(const char *value, enum format *format, struct error *err)
+{
+    static const char *const names[] = {
+        [FORMAT_TABLE] = "table", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (strcasecmp(value, names[i]) == 0) {
+            *format = i;
+            return true;
+        }
+    }
+    return fail(err, EINVAL, "'%s' is not table, csv or json", value);
+}
+
+static bool parse_whole(const char *value, int64_t min, int64_t *number, struct error *err)
+{
+    return parse_integer(value, min, INT64_MAX, number) ||
+           fail(err, EINVAL, "'%s' is not a whole number from %d up", value, (int)min);
+}
+
+static bool parse_expectation(struct options *options, char *value, struct error *err)
+{
+    char *equals = strrchr(value, '=');
+    int64_t count;
+    if (!equals || !parse_integer(equals + 1, 0, INT64_MAX, &count))
+        return fail(err, EINVAL, "'%s' is not NAME=COUNT", value);
+    *equals = '\0';
+    VEC_PUSH(&options->expectations, (struct expectation){value, count});
+    return true;
+}
+
+static bool take_filter(struct filter *filter, int flag, const char *value, struct error *err)
+{
+    filter->narrows = true;
+    if (flag == 'n')
+        return filter_set_name(filter, value, err);
+    if (flag == 'p' || flag == 'r')
+        return parse_whole(value, 0, flag == 'p' ? &filter->pid : &filter->rank, err);
+    if (flag == 'c') {
+        filter_add_categories(filter, value);
+        return filter->categories.count || fail(err, EINVAL, "the list is empty");
+    }
+    return parse_time(value, 1, flag == 'F' ? &filter->from_ns : &filter->to_ns) ||
+           fail(err, EINVAL, "'%s' is not a time such as 250us, 40ms or 1.5s", value);
+}
+
+static bool take_flag(struct options *options, int flag, const char **sort, struct error *err)
+{
+    int64_t top;
+    switch (flag) {
+    case 'f':
+        return parse_format(optarg, &options->rows.format, err);
+    case 's':
+        *sort = optarg;
+        return true;
+    case 't':
+        if (!parse_whole(optarg, 1, &top, err))
+            return false;
+        options->rows.top = top;
+        return true;
+    case 'o':
+        options->output = optarg;
+        return true;
+    case 'e':
+        return parse_expectation(options, optarg, err);
+    default:
+        return take_filter(&options->filter, flag, optarg, err);
+    }
+}
+
+static bool refuse_flag(const char *typed, struct error *err)
+{
+    char name[64];
+    typed += strspn(typed, "-");
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(typed, "="), typed);
+    struct nearest nearest = {.typed = name};
+    for (const struct option *flag = flags; flag->name; flag++)
+        nearest_offer(&nearest, flag->name);
+    return fail(err, EINVAL, "unknown option '%s'; did you mean --%s?", name, nearest.best);
+}
+
+/* The first word is a report if it is one's name, and also if it is no file and others follow. */
+static bool take_report(struct options *options, struct error *err)
+{
+    const char *word = options->traces[0];
+    struct nearest nearest = {.typed = word};
+    nearest_offer(&nearest, "check");
+    nearest_offer(&nearest, "summary");
+    for (const struct report *const *report = report_table; *report; report++) {
+        nearest_offer(&nearest, (*report)->name);
+        options->report = strcmp(word, (*report)->name) == 0 ? *report : options->report;
+    }
+    struct stat status;
+    if (strcmp(word, nearest.best) != 0)
+        return options->trace_count == 1 || strpbrk(word, "./") || stat(word, &status) == 0 ||
+               fail(err, EINVAL, "'%s' is neither a report nor a file; did you mean %s?", word, nearest.best);
+    options->action = options->report              ? ACTION_REPORT
+                      : strcmp(word, "check") == 0 ? ACTION_CHECK
+                                                   : ACTION_SUMMARY;
+    options->traces++;
+    options->trace_count--;
+    return true;
+}
+
+/* By its name, or its heading in a table, which has no _ns. */
+static bool find_sort_column(struct options *options, const char *name, struct error *err)
+{
+    struct nearest nearest = {.typed = name};
+    size_t length = strlen(name);
+    for (int i = 0; options->report->columns[i].name; i++) {
+        const char *column = options->report->columns[i].name;
+        if (strncasecmp(column, name, length) == 0 &&
+            (!column[length] || strcmp(column + length, "_ns") == 0)) {
+            options->rows.sort_column = i;
+            return true;
+        }
+        nearest_offer(&nearest, column);
+    }
+    return fail(err, EINVAL, "--sort: %s has no column '%s'; did you mean %s?", options->report->name, name,
+                nearest.best);
+}
+
+static bool check_combination(struct options *options, const char *sort, struct error *err)
+{
+    if (!options->trace_count)
+        return fail(err, EINVAL, "name a trace; see prof-dump --help");
+    if (options->expectations.count && options->action != ACTION_CHECK)
+        return fail(err, EINVAL, "--expect goes with check");
+    if (options->filter.from_ns > options->filter.to_ns)
+        return fail(err, EINVAL, "--from is later than --to");
+    if (options->action != ACTION_REPORT)
+        return (!sort && !options->rows.top && options->rows.format == FORMAT_TABLE) ||
+               fail(err, EINVAL,
+                    "--format, --sort and --top need a report with rows, such as kernels or ranges");
+    sort = sort ? sort : options->report->sort;
+    return !sort || find_sort_column(options, sort, err);
+}
+
+bool options_parse(struct options *options, int argc, char **argv, struct error *err)
+{
+    *options = (struct options){.rows.sort_column = -1};
+    filter_init(&options->filter);
+    const char *sort = NULL;
+    opterr = 0;
+    for (int flag, index = 0; (flag = getopt_long(argc, argv, ":o:h", flags, &index)) != -1;) {
+        struct error cause;
+        if (flag == 'h' || flag == 'V') {
+            options->action = flag == 'h' ? ACTION_HELP : ACTION_VERSION;
+            return true;
+        }
+        if (flag == '?')
+            return refuse_flag(optopt ? (char[]){optopt, 0} : argv[optind - 1], err);
+        if (flag == ':')
+            return fail(err, EINVAL, "%s needs a value", argv[optind - 1]);
+        if (!take_flag(options, flag, &sort, &cause))
+            return fail(err, EINVAL, "--%s: %s", flags[index].name, cause.text);
+    }
+    options->traces = (const char *const *)argv + optind;
+    options->trace_count = argc - optind;
+    return (!options->trace_count || take_report(options, err)) && check_combination(options, sort, err);
+}
+
+void options_free(struct options *options)
+{
+    filter_free(&options->filter);
+    VEC_FREE(&options->expectations);
+}

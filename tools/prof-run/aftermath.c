@@ -1,0 +1,97 @@
+#include "aftermath.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "format/chunk.h"
+#include "format/fold.h"
+#include "reports/check.h"
+#include "reports/summary/summary.h"
+#include "reports/text.h"
+#include "settings/output_path.h"
+
+typedef VEC(char *) path_list;
+
+/* A trace is the run's if it has the run's id, or if it has the very name and was written since, as when two
+ * runs began together and shared it. */
+static void take_if_ours(path_list *traces, const char *path, const struct settings *settings,
+                         const struct run *run, int64_t began_ns)
+{
+    struct stat status;
+    struct chunk_header first;
+    VEC_EACH(known, traces)
+        if (strcmp(*known, path) == 0)
+            return;
+    if (read_first_header(path, &first) != HEADER_VALID || stat(path, &status) != 0)
+        return;
+    int64_t written_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+    if (first.owner.run != run->id && (strcmp(path, settings->output) != 0 || written_ns < began_ns))
+        return;
+
+    char *resolved = realpath(path, NULL);
+    int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+    if (resolved && fd >= 0)
+        fold_dead_spools(fd, resolved, first.owner.run, settings->spool_dir);
+    if (fd >= 0)
+        close(fd);
+    free(resolved);
+    VEC_PUSH(traces, must_strdup(path));
+}
+
+static void summarize(const path_list *traces)
+{
+    struct error err;
+    struct prof_trace *trace;
+    const char *const *paths = (const char *const *)traces->items;
+    if (prof_trace_open(paths, traces->count, &trace, err.text, sizeof err.text) != 0) {
+        fprintf(stderr, "prof-run: %s\n", err.text);
+        return;
+    }
+    struct filter everything;
+    filter_init(&everything);
+    text_init();
+    write_summary(stderr, trace, &everything, paths, traces->count);
+    filter_free(&everything);
+    prof_trace_close(trace);
+}
+
+/* Where it is not, the library has said so already, or it wrote to a pipe or device. */
+static bool output_seems_writable(const struct settings *settings, const struct run *run)
+{
+    char path[PATH_MAX], folder[PATH_MAX];
+    struct error unused;
+    struct stat status;
+    if (!output_path(path, settings->output, run->folder, job_from_environment(), &unused))
+        return false;
+    folder_of(folder, path);
+    struct chunk_header first;
+    return stat(path, &status) == 0 ? read_first_header(path, &first) == HEADER_VALID
+                                    : access(folder, W_OK) == 0;
+}
+
+void finish_run(const struct settings *settings, const struct run *run, int64_t began_ns)
+{
+    /* The program may have been a launcher, whose ranks each put a number in the name. */
+    path_list traces = {0};
+    for (int with_rank = 0; with_rank < 2; with_rank++) {
+        char pattern[PATH_MAX];
+        struct error unused;
+        glob_t found = {0};
+        if (output_glob(pattern, settings->output, with_rank, &unused) && glob(pattern, 0, NULL, &found) == 0)
+            for (size_t i = 0; i < found.gl_pathc; i++)
+                take_if_ours(&traces, found.gl_pathv[i], settings, run, began_ns);
+        globfree(&found);
+    }
+
+    if (!settings->quiet && traces.count)
+        summarize(&traces);
+    else if (!settings->quiet && output_seems_writable(settings, run))
+        fputs(
+            "prof-run: no trace was written: the program made no NVTX or CUDA call while recording was on\n",
+            stderr);
+    VEC_EACH(path, &traces)
+        free(*path);
+    VEC_FREE(&traces);
+}

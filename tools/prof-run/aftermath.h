@@ -1,0 +1,7 @@
+#pragma once
+
+#include "settings/job.h"
+#include "settings/settings.h"
+
+/* Finds the run's traces, folds in the spools of processes that died, and writes the summary to stderr. */
+void finish_run(const struct settings *settings, const struct run *run, int64_t began_ns);

@@ -1,0 +1,10 @@
+/* Running the program as if we were not there: signals reach it, and its end becomes ours. */
+#pragma once
+
+#include "base/error.h"
+
+/* Gives its wait status. Fails, with ENOENT or another errno value, if it could not be started. */
+bool child_run(char **command, int *status, struct error *err);
+
+/* Exits with the same status, or dies of the same signal. */
+_Noreturn void child_imitate_end(int status);

@@ -1,0 +1,136 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "aftermath.h"
+#include "base/memory.h"
+#include "child.h"
+#include "format/fold.h"
+#include "settings/load.h"
+
+/* As a shell gives them. */
+enum {
+    EXIT_WRONG_CALL = 2,
+    EXIT_CANNOT_RUN = 126,
+    EXIT_NOT_FOUND = 127,
+};
+
+static _Noreturn void quit(const struct error *err, int status)
+{
+    fprintf(stderr, "prof-run: %s\n", err->text);
+    exit(status);
+}
+
+static void refuse(const struct error *err, void *unused)
+{
+    (void)unused;
+    quit(err, EXIT_WRONG_CALL);
+}
+
+static _Noreturn void help(void)
+{
+    puts("usage: prof-run [OPTIONS] [--] PROGRAM [ARGS]\n"
+         "Records the program and its children, then writes a summary to stderr.\n");
+    for (const struct setting *setting = setting_table; setting < setting_table + setting_count; setting++) {
+        char *flag = must_asprintf("--%s %s", setting->name, setting->values ? setting->values : "");
+        printf("  %c%c%c %-21s%s", setting->letter ? '-' : ' ', setting->letter ? setting->letter : ' ',
+               setting->letter ? ',' : ' ', flag, setting->help);
+        printf(setting->initial && setting->values ? " [%s]\n" : "\n", setting->initial);
+        free(flag);
+    }
+    puts("  -h, --help, --version\n\n"
+         "Each is also a variable, such as PROF_SAMPLING_PERIOD, and a line `name = value` in the config "
+         "file\n"
+         "(PROF_CONFIG, else ~/.config/prof/config). A flag beats a variable, which beats the file.");
+    exit(EXIT_SUCCESS);
+}
+
+/* Sets `value` if the word carries one, as in --name=value and -ovalue. */
+static const struct setting *setting_of_flag(char *word, const char **value, struct error *err)
+{
+    if (word[1] == '-') {
+        char *equals = strchr(word, '=');
+        if (equals) {
+            *equals = '\0';
+            *value = equals + 1;
+        }
+        return setting_find(word + 2, err);
+    }
+    for (size_t i = 0; i < setting_count; i++) {
+        if (word[1] && setting_table[i].letter == word[1]) {
+            *value = word[2] ? word + 2 + (word[2] == '=') : NULL;
+            return &setting_table[i];
+        }
+    }
+    error_set(err, ENOENT, "unknown option '%s'; see prof-run --help", word);
+    return NULL;
+}
+
+/* Flags become variables, which is how they reach the library in every process. Returns the command. */
+static char **take_flags(char **words)
+{
+    struct error err;
+    struct settings scratch;
+    settings_init(&scratch);
+    while (*words && **words == '-') {
+        char *word = *words++, variable[SETTING_VARIABLE_BYTES];
+        if (strcmp(word, "--") == 0)
+            break;
+        if (strcmp(word, "-h") == 0 || strcmp(word, "--help") == 0)
+            help();
+        if (strcmp(word, "--version") == 0)
+            exit(puts("prof-run " PROF_VERSION) < 0);
+
+        const char *value = NULL;
+        const struct setting *setting = setting_of_flag(word, &value, &err);
+        if (setting && !value && !(value = !setting->values ? "on" : *words++))
+            error_set(&err, EINVAL, "--%s needs a value", setting->name);
+        if (!setting || !value || !settings_set(&scratch, setting->name, value, &err))
+            refuse(&err, NULL);
+        setting_variable(setting, variable);
+        setenv(variable, value, 1);
+    }
+    if (!*words) {
+        error_set(&err, EINVAL, "name a program to run; see prof-run --help");
+        refuse(&err, NULL);
+    }
+    return words;
+}
+
+/* Both variables, rather than LD_PRELOAD: NVTX then finds us even from a library's constructor. */
+static void inject_library(void)
+{
+    char self[PATH_MAX] = "", folder[PATH_MAX], library[PATH_MAX];
+    (void)!readlink("/proc/self/exe", self, sizeof self - 1);
+    folder_of(folder, self);
+    char *expected = must_asprintf("%s/../lib/libprof.so", folder);
+    if (!realpath(expected, library)) {
+        struct error err;
+        error_set(&err, errno, "%s: %s", expected, strerror(errno));
+        quit(&err, EXIT_FAILURE);
+    }
+    free(expected);
+    setenv("CUDA_INJECTION64_PATH", library, 1);
+    setenv("NVTX_INJECTION64_PATH", library, 1);
+}
+
+int main(int argc, char **argv)
+{
+    static struct settings settings;
+    static struct run run;
+    char **command = take_flags(argv + (argc > 0));
+    settings_load(&settings, refuse, NULL);
+    inject_library();
+    run_begin(&run);
+
+    struct error err;
+    struct timespec began;
+    int status;
+    clock_gettime(CLOCK_REALTIME, &began);
+    if (!child_run(command, &status, &err))
+        quit(&err, err.code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    finish_run(&settings, &run, began.tv_sec * NS_PER_S + began.tv_nsec);
+    child_imitate_end(status);
+}
