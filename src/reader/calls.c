@@ -57,7 +57,7 @@ static void launch(struct model *model, struct thread *thread, const struct laun
         record->sampling < SAMPLING_OUTCOME_COUNT ? record->sampling : SAMPLING_UNKNOWN;
     thread->call.kernel = record->kernel ? catalog_kernel(model, record->kernel) : NULL;
     /* A captured launch runs nothing, and a graph may hold no kernel. */
-    thread->call_expects_kernel = outcome != SAMPLING_CAPTURE && outcome != SAMPLING_GRAPH;
+    thread->call_expects_kernel = outcome != SAMPLING_CAPTURE && record->kernel;
     struct pending *pending = pending_of_call(model, thread);
     if (pending) {
         pending->call = thread->call;
@@ -72,7 +72,6 @@ static void end_sampling(struct model *model, const struct thread *thread,
     struct pending *pending = pending_of_call(model, thread);
     if (pending && record->sampling < SAMPLING_OUTCOME_COUNT)
         pending->sampling = record->sampling;
-    count_anomaly(model, HEALTH_sampling_overflows, record->sampling == SAMPLING_OVERFLOW);
 }
 
 static void leave(struct model *model, struct thread *thread, const struct cursor *cursor)

@@ -20,6 +20,7 @@ static const char *const reasons_not_sampled[SAMPLING_OUTCOME_COUNT] = {
     [SAMPLING_OTHER_CONTEXT] = "other_context",
     [SAMPLING_OVERFLOW] = "overflow",
     [SAMPLING_INTERRUPTED] = "interrupted",
+    [SAMPLING_CONTINUOUS] = "continuous",
 };
 
 static struct pending *add_pending(struct model *model, int64_t id, uint32_t correlation, uint64_t until)
@@ -45,11 +46,20 @@ struct pending *pending_of(struct model *model, uint32_t correlation, uint64_t n
     return until >= now || always ? add_pending(model, id, correlation, MAX(until, now)) : NULL;
 }
 
+/* Continuous samples have correlation 0, which is no id. */
+static struct pending *pending_of_no_call(struct model *model, uint64_t now)
+{
+    struct pending *pending = map_get(&model->pending_by_id, INT64_MIN);
+    return pending ? pending : add_pending(model, INT64_MIN, 0, now);
+}
+
 void gpu_work_take(struct model *model, const struct cursor *cursor)
 {
     const union record *record = &cursor->record;
     if (tag_kind(record->any.tag) == RECORD_sample) {
-        struct pending *pending = pending_of(model, record->sample.correlation, record->any.time, true);
+        struct pending *pending = record->sample.correlation
+                                      ? pending_of(model, record->sample.correlation, record->any.time, true)
+                                      : pending_of_no_call(model, record->any.time);
         VEC_PUSH(&pending->samples, record->sample);
         return;
     }
@@ -130,9 +140,9 @@ static void give_launch(struct model *model, struct pending *pending, const stru
     const struct kernel_record *record = &timed->record.kernel;
     const struct prof_gpu_work work = describe_work(model, pending, timed);
     /* Samples name only the call, so they are one kernel's only if the call ran no other. */
-    enum sampling_outcome outcome = record->graph                                         ? SAMPLING_GRAPH
-                                    : pending->sampling == SAMPLING_TAKEN && !only_kernel ? SAMPLING_GRAPH
-                                                                                          : pending->sampling;
+    bool one_of_many = record->graph || (pending->sampling == SAMPLING_TAKEN && !only_kernel);
+    enum sampling_outcome outcome =
+        one_of_many && pending->sampling <= SAMPLING_TAKEN ? SAMPLING_GRAPH : pending->sampling;
     struct prof_launch launch = {
         .work = &work,
         .id = ++model->launch_count,

@@ -20,7 +20,7 @@
     X(cuda_not_traced, true, "CUPTI could not be attached")                                                 \
     X(dropped_gpu_records, true, "CUPTI had no room for these kernels' and copies' records")                \
     X(dropped_samples, true, "PC samples that the GPU dropped; raise sampling-period")                      \
-    X(sampling_overflows, true, "launches that filled the GPU's sample buffer; raise sampling-period")      \
+    X(sampling_overflows, true, "times that the GPU's sample buffer filled; raise sampling-period")         \
     X(sampling_refused, false, "PC sampling was refused")                                                   \
     X(bad_setting, false, "a setting was ignored")                                                          \
     X(no_spool, false, "rings were not kept in a file")                                                     \

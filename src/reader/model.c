@@ -44,6 +44,7 @@ static void take_bookkeeping(struct model *model, struct thread *thread, const s
 {
     static const enum health_counter losses[LOSS_COUNT] = {
         [LOSS_GPU_RECORDS] = HEALTH_dropped_gpu_records,
+        [LOSS_SAMPLE_BUFFERS] = HEALTH_sampling_overflows,
         [LOSS_SAMPLES_DROPPED] = HEALTH_dropped_samples,
         [LOSS_SAMPLES_OUTSIDE_KERNELS] = HEALTH_samples_outside_kernels,
     };

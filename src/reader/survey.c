@@ -183,7 +183,8 @@ static void learn_records(struct prof_trace *trace, struct recording *recording,
             learn_gpu_work(recording, &header->clocks, &record.gpu_work);
             break;
         case RECORD_sample:
-            references_note(&recording->references, record.sample.correlation);
+            if (record.sample.correlation)
+                references_note(&recording->references, record.sample.correlation);
             break;
         case RECORD_sampling_end:
             references_note(&recording->references, record.sampling_end.correlation);

@@ -23,8 +23,9 @@ struct report {
 
 #define REPORTS(X)                                                                                       \
     X(spans)                                                                                             \
-    X(ranges) X(tree) X(launches) X(kernels) X(samples) X(stalls) X(copies) X(api) X(calls) X(processes) \
-        X(health) X(status) X(records)
+    X(ranges)                                                                                            \
+    X(tree) X(launches) X(kernels) X(samples) X(stalls) X(copies) X(api) X(calls) X(processes) X(health) \
+        X(status) X(records)
 
 #define DECLARE_REPORT(name) extern const struct report name##_report;
 REPORTS(DECLARE_REPORT)

@@ -87,8 +87,8 @@ size_t text_columns(const char *text)
 char *visible_text(const char *text, size_t max_columns)
 {
     size_t total = text_columns(text), room = MAX(max_columns, 2) - 2;
-    size_t cut_from = total > max_columns ? (room + 1) / 2 : total,
-           cut_to = total > max_columns ? total - room / 2 : total;
+    size_t cut_from = total > max_columns ? room / 3 : total,
+           cut_to = total > max_columns ? total - (room - room / 3) : total;
 
     VEC(char) visible = {0};
     bool cut = false;

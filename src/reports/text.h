@@ -11,7 +11,8 @@ void text_init(void);
 void write_csv_text(FILE *out, const char *text);
 void write_json_text(FILE *out, const char *text);
 
-/* For a terminal: one line, cut in the middle to `max_columns`. The caller frees it. */
+/* For a terminal: one line, cut to `max_columns`, keeping more of its end than its start. The caller frees
+ * it. */
 char *visible_text(const char *text, size_t max_columns);
 
 /* The columns that a result of visible_text() takes. */

@@ -58,7 +58,7 @@ static bool parse_trace(struct settings *settings, const char *value, struct err
 
 static bool parse_sampling(struct settings *settings, const char *value, struct error *err)
 {
-    int mode = choose(value, (const char *[]){"auto", "launch", "off", NULL}, err);
+    int mode = choose(value, (const char *[]){"auto", "launch", "off", "continuous", NULL}, err);
     if (mode >= 0)
         settings->sampling = mode;
     return mode >= 0;
@@ -130,7 +130,7 @@ const struct setting setting_table[] = {
     {"output", 'o', "PATH", "trace.bin",
      "the trace; %p is the pid, %h the host, %r the rank, %q{VAR} a variable", parse_output},
     {"trace", 't', "LIST", "nvtx,cuda", "what to record: nvtx, cuda", parse_trace},
-    {"sampling", 0, "MODE", "auto", "which launches get PC samples: auto, launch (all) or off",
+    {"sampling", 0, "MODE", "auto", "PC samples: auto (some launches), launch (all), continuous or off",
      parse_sampling},
     {"sampling-period", 0, "N", NULL, "one sample in 2^N cycles, from 5 to 31; CUPTI chooses if unset",
      parse_sampling_period},

@@ -10,6 +10,7 @@ enum sampling_mode {
     SAMPLE_AUTO,
     SAMPLE_LAUNCH,
     SAMPLE_OFF,
+    SAMPLE_CONTINUOUS,
 };
 
 enum start_mode {

@@ -76,7 +76,7 @@ static size_t choose_rows(struct section *section, size_t lines)
     return rows;
 }
 
-static char *row_name(const struct section *section, const struct tree_node *node)
+static char *row_name(const struct section *section, const struct tree_node *node, size_t columns)
 {
     const struct tree_node *last = end_of_row(section, node);
     if (node->thread_count > 1)
@@ -86,7 +86,11 @@ static char *row_name(const struct section *section, const struct tree_node *nod
                              node->thread->tid, node->name);
     if (node->thread_count)
         return must_asprintf("thread %" PRId64 " %s", node->thread->tid, node->name);
-    return last == node ? must_strdup(node->name) : must_asprintf("%s > %s", node->name, last->name);
+    if (last == node)
+        return must_strdup(node->name);
+    /* A bare > says that the row goes on where there is no room to say how. */
+    bool both_fit = text_columns(node->name) + strlen(" > ") + text_columns(last->name) <= columns;
+    return must_asprintf("%s >%s%s", node->name, both_fit ? " " : "", both_fit ? last->name : "");
 }
 
 static int name_columns(const struct section *section)
@@ -97,7 +101,7 @@ static int name_columns(const struct section *section)
 static void write_rows(const struct section *section, const struct tree_node *node, int depth)
 {
     int indent = 2 * MIN(depth, 10);
-    char *name = row_name(section, node);
+    char *name = row_name(section, node, name_columns(section) - indent);
     fprintf(section->out, "%*s", indent, "");
     write_padded(section->out, name, name_columns(section) - indent);
     free(name);

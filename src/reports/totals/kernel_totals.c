@@ -101,11 +101,12 @@ const char *why_no_samples(const struct kernel_totals *totals, const struct prof
     /* The causes that rule out every launch come first. Thinning never does: it keeps each kernel's first. */
     static const char *const causes[][2] = {
         {"off", "sampling was off"},
+        {"continuous", "the kernels were shorter than the sampling period; lower sampling-period"},
         {"ranks", "sampling=auto leaves a job of several ranks alone, since synchronizing may deadlock it; "
                   "use sampling=continuous"},
         {"collective", "sampling=auto stops at the first NCCL kernel, since synchronizing may deadlock it; "
                        "use sampling=continuous"},
-        {"overflow", "the GPU's sample buffer filled; raise sampling-period"},
+
         {"graph", "kernels in a graph cannot be sampled one by one; use sampling=continuous"},
         {"other_context", "CUPTI samples one context of a GPU, and the kernels ran in another"},
         {"capture", "a graph was being captured during each launch"},
@@ -119,6 +120,8 @@ const char *why_no_samples(const struct kernel_totals *totals, const struct prof
         return refusal;
     if (!totals->launches.count)
         return totals->filter->narrows ? "no kernel passes the filters" : "no kernel ran";
+    if (health_meaning(trace, "sampling_overflows"))
+        return "the GPU's sample buffer filled; raise sampling-period";
     if (totals->sampled)
         return health_meaning(trace, "dropped_samples")
                    ? "the GPU dropped them all; raise sampling-period"

@@ -123,7 +123,7 @@ void call_enters(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_C
     else if (role == ROLE_LAUNCH && recording())
         launch_enters(call);
     else if (role == ROLE_GRAPH_LAUNCH && recording())
-        graph_launch_enters();
+        graph_launch_enters(call);
     else if (role == ROLE_RESET)
         self->hooks->flush();
 }

@@ -42,6 +42,8 @@ static void flush(void)
 {
     if (cupti_lock_is_mine() || !cupti_lock(CUPTI_PATIENCE_NS))
         return;
+    if (!capture_in_progress())
+        samplers_drain_continuous();
     if (tracing)
         activity_flush();
     cupti_unlock();
@@ -80,8 +82,8 @@ static void on_context_created(CUcontext context)
     follow_recorder();
     if (self->gate < GATE_FIRST_EPOCH || !cupti_lock(CUPTI_PATIENCE_NS))
         return;
-    enum sampling_outcome unused;
-    if (tracing && !capture_in_progress() && policy_for_process() == SAMPLING_TAKEN)
+    enum sampling_outcome wanted = tracing ? policy_for_process() : SAMPLING_OFF, unused;
+    if (!capture_in_progress() && (wanted == SAMPLING_TAKEN || wanted == SAMPLING_CONTINUOUS))
         sampler_of(context, &unused);
     cupti_unlock();
 }

@@ -53,6 +53,28 @@ static void release_for_collective(void)
     cupti_unlock();
 }
 
+/* Nothing is bracketed, but the context may be new, or its sampler may have overflowed. */
+static enum sampling_outcome keep_sampling(CUcontext context)
+{
+    static FAST_THREAD_LOCAL struct {
+        CUcontext context;
+        uint32_t samplers_disabled;
+        enum sampling_outcome outcome;
+    } last;
+    if (context == last.context && samplers_disabled == last.samplers_disabled)
+        return last.outcome;
+    if (!cupti_lock(CUPTI_PATIENCE_NS))
+        return SAMPLING_BUSY;
+    enum sampling_outcome outcome = SAMPLING_CONTINUOUS, why_not;
+    if (!capture_in_progress()) {
+        last.outcome = outcome = sampler_of(context, &why_not) ? outcome : why_not;
+        last.context = context;
+        last.samplers_disabled = samplers_disabled;
+    }
+    cupti_unlock();
+    return outcome;
+}
+
 void launch_enters(const CUpti_CallbackData *call)
 {
     struct name *kernel = policy_see_kernel(call->symbolName);
@@ -61,6 +83,8 @@ void launch_enters(const CUpti_CallbackData *call)
         uint64_t begin = clock_ticks();
         outcome = open_bracket(call->context);
         record_profiler_time(PROFILER_SAMPLING, begin);
+    } else if (outcome == SAMPLING_CONTINUOUS) {
+        outcome = keep_sampling(call->context);
     } else if (outcome == SAMPLING_COLLECTIVE) {
         release_for_collective();
     }
@@ -92,8 +116,11 @@ void launch_abandon(void)
     bracket = NULL;
 }
 
-void graph_launch_enters(void)
+void graph_launch_enters(const CUpti_CallbackData *call)
 {
-    RECORD(launch, .sampling = SAMPLING_GRAPH);
+    enum sampling_outcome outcome = policy_for_process();
+    if (outcome == SAMPLING_CONTINUOUS)
+        outcome = keep_sampling(call->context);
+    RECORD(launch, .sampling = outcome == SAMPLING_TAKEN ? SAMPLING_GRAPH : outcome);
     release_for_collective();
 }

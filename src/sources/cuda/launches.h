@@ -8,7 +8,7 @@
 
 void launch_enters(const CUpti_CallbackData *call);
 void launch_exits(const CUpti_CallbackData *call);
-void graph_launch_enters(void);
+void graph_launch_enters(const CUpti_CallbackData *call);
 
 /* CUPTI has died, so this thread's launch, if it is in one, will get no exit callback. */
 void launch_abandon(void);

@@ -35,6 +35,8 @@ enum sampling_outcome policy_for_process(void)
                cupti.path);
         return SAMPLING_REFUSED;
     }
+    if (mode == SAMPLE_CONTINUOUS)
+        return SAMPLING_CONTINUOUS;
     /* Synchronizing deadlocks kernels that wait for each other. */
     if (mode == SAMPLE_AUTO && recorder_job().world_size > 1)
         return SAMPLING_RANKS;

@@ -6,7 +6,7 @@
 /* Interns a kernel's name, which may be null, and notices NCCL's. */
 struct name *policy_see_kernel(const char *symbol);
 
-/* SAMPLING_TAKEN, or why no launch at all is sampled now. */
+/* SAMPLING_TAKEN, SAMPLING_CONTINUOUS, or why no launch at all is sampled now. */
 enum sampling_outcome policy_for_process(void);
 
 /* SAMPLING_TAKEN, or why not. It counts the launch. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "recorder/names.h"
+#include "recorder/record.h"
 #include "recorder/recorder.h"
 #include "sources/cuda/sample_buffers.h"
 
@@ -15,11 +16,12 @@ struct sampler {
     struct sampler *next;
     CUcontext context;
     uint32_t device;
-    bool enabled, refused;
+    bool enabled, refused, continuous;
     struct sample_buffers buffers;
 };
 
 static struct sampler *samplers;
+_Atomic uint32_t samplers_disabled;
 
 static const char *cause_and_cure(CUptiResult result)
 {
@@ -53,6 +55,7 @@ static void disable(struct sampler *sampler)
             &(CUpti_PCSamplingDisableParams){CUpti_PCSamplingDisableParamsSize, NULL, sampler->context});
         sample_buffers_take_last(&sampler->buffers);
     }
+    samplers_disabled++;
     sampler->enabled = false;
     sample_buffers_free(&sampler->buffers);
 }
@@ -74,12 +77,15 @@ static enum sampling_outcome refuse(struct sampler *sampler, CUptiResult result)
 static CUptiResult configure(struct sampler *sampler)
 {
     uint32_t period = recorder_settings()->sampling_period;
+    sampler->continuous = recorder_settings()->sampling == SAMPLE_CONTINUOUS;
+    CUpti_PCSamplingCollectionMode mode = sampler->continuous
+                                              ? CUPTI_PC_SAMPLING_COLLECTION_MODE_CONTINUOUS
+                                              : CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED;
     CUpti_PCSamplingConfigurationInfo attributes[] = {
-        ATTRIBUTE(COLLECTION_MODE,
-                  .collectionModeData = {CUPTI_PC_SAMPLING_COLLECTION_MODE_KERNEL_SERIALIZED}),
+        ATTRIBUTE(COLLECTION_MODE, .collectionModeData = {mode}),
         ATTRIBUTE(SAMPLING_DATA_BUFFER, .samplingDataBufferData = {&sampler->buffers.configured}),
         ATTRIBUTE(SCRATCH_BUFFER_SIZE, .scratchBufferSizeData = {SCRATCH_BYTES}),
-        ATTRIBUTE(ENABLE_START_STOP_CONTROL, .enableStartStopControlData = {1}),
+        ATTRIBUTE(ENABLE_START_STOP_CONTROL, .enableStartStopControlData = {!sampler->continuous}),
         /* Last, to be left out unless asked for: setting it at all has broken sampling on some GPUs. */
         ATTRIBUTE(SAMPLING_PERIOD, .samplingPeriodData = {period}),
     };
@@ -145,16 +151,35 @@ enum sampling_outcome sampler_start(struct sampler *sampler)
     return result ? refuse(sampler, result) : SAMPLING_TAKEN;
 }
 
+static enum sampling_outcome recover(struct sampler *sampler, CUptiResult result)
+{
+    if (result != CUPTI_ERROR_OUT_OF_MEMORY)
+        return result ? refuse(sampler, result) : SAMPLING_TAKEN;
+    /* The hardware buffer is full, and only a fresh start recovers. The next launch makes one. */
+    RECORD(loss, .what = LOSS_SAMPLE_BUFFERS, .count = 1);
+    disable(sampler);
+    return SAMPLING_OVERFLOW;
+}
+
 enum sampling_outcome sampler_stop(struct sampler *sampler)
 {
     CUptiResult result = cupti.PCSamplingStop(
         &(CUpti_PCSamplingStopParams){CUpti_PCSamplingStopParamsSize, NULL, sampler->context});
-    result = result ? result : sample_buffers_drain(&sampler->buffers, sampler->context);
-    if (result != CUPTI_ERROR_OUT_OF_MEMORY)
-        return result ? refuse(sampler, result) : SAMPLING_TAKEN;
-    /* The hardware buffer is full, and only a fresh start recovers. The next sampled launch makes one. */
-    disable(sampler);
-    return SAMPLING_OVERFLOW;
+    return recover(sampler, result ? result : sample_buffers_drain(&sampler->buffers, sampler->context));
+}
+
+void samplers_drain_continuous(void)
+{
+    for (struct sampler *sampler = samplers; sampler; sampler = sampler->next)
+        if (sampler->enabled && sampler->continuous)
+            recover(sampler, sample_buffers_drain(&sampler->buffers, sampler->context));
+}
+
+/* At exit the context may be gone already, so only a full buffer is worth telling. */
+static CUptiResult last_drain(struct sampler *sampler)
+{
+    CUptiResult result = sample_buffers_drain(&sampler->buffers, sampler->context);
+    return result == CUPTI_ERROR_OUT_OF_MEMORY ? result : CUPTI_SUCCESS;
 }
 
 void samplers_release(CUcontext context)
@@ -165,7 +190,7 @@ void samplers_release(CUcontext context)
             continue;
         }
         if (sampler->enabled)
-            sample_buffers_drain(&sampler->buffers, sampler->context);
+            recover(sampler, last_drain(sampler));
         disable(sampler);
         *link = sampler->next;
         free(sampler);

@@ -14,6 +14,11 @@ struct sampler *sampler_of(CUcontext context, enum sampling_outcome *why_not);
 enum sampling_outcome sampler_start(struct sampler *sampler);
 enum sampling_outcome sampler_stop(struct sampler *sampler);
 
+void samplers_drain_continuous(void);
+
+/* Changes whenever a sampler goes, so that a thread can tell without the lock that its own still runs. */
+extern _Atomic uint32_t samplers_disabled;
+
 /* Records what is left and gives the GPU its buffers back: for one context, or for all if it is null. */
 void samplers_release(CUcontext context);
 
