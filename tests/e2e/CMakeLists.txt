@@ -1,5 +1,4 @@
-# In programs/, lib_*.c is a library to load, linked_*.c links libprof, reading_*.c links the reader, and any
-# other is a plain program.
+# In programs/, lib_*.c is a library to load, linked_*.c a program that links libprof, and any other a plain program.
 file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
 foreach(source ${sources})
   get_filename_component(name "${source}" NAME_WE)
@@ -11,13 +10,16 @@ foreach(source ${sources})
   target_link_libraries(e2e_${name} PRIVATE cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
   if(name MATCHES "^linked_")
     target_link_libraries(e2e_${name} PRIVATE prof)
-  elseif(name MATCHES "^reading_")
-    target_link_libraries(e2e_${name} PRIVATE prof-reader)
   endif()
   set_target_properties(e2e_${name} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
     RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/programs"
     LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/programs")
 endforeach()
+
+include(CudaProgram)
+add_cuda_program(nvtx_cub programs/nvtx_cub.cu HARDWARE_ONLY)
+find_library(PROF_NCCL_LIBRARY libnccl.so.2 PATH_SUFFIXES lib lib64
+             HINTS "${PROJECT_SOURCE_DIR}/.deps/nccl/nvidia/nccl" "${PROF_CUDA_INCLUDE}/..")
 
 find_package(Python3 3.9 COMPONENTS Interpreter)
 if(NOT Python3_FOUND)
@@ -29,5 +31,5 @@ foreach(script ${tests})
   get_filename_component(name "${script}" NAME_WE)
   add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -B "${script}")
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS e2e TIMEOUT 600
-    ENVIRONMENT "PROF_BUILD=${PROJECT_BINARY_DIR};PROF_SANITIZER=${PROF_SANITIZE}")
+    ENVIRONMENT "PROF_BUILD=${PROJECT_BINARY_DIR};PROF_SANITIZER=${PROF_SANITIZE};TEST_NCCL=${PROF_NCCL_LIBRARY}")
 endforeach()

@@ -1,11 +1,11 @@
-# add_cuda_program(NAME SOURCE [LINK_PROF])
+# add_cuda_program(NAME SOURCE [LINK_PROF] [HARDWARE_ONLY])
 #
 # Compiles SOURCE once with nvcc and links it twice:
 #
 #   BUILD/cuda/NAME         with the static runtime, for a real GPU (the target NAME)
 #   BUILD/standin/bin/NAME  with the stand-in's shared runtime (the target NAME_standin), if tests/standin came first
 #
-# LINK_PROF adds libprof and its headers. With no nvcc, nothing is built.
+# LINK_PROF adds libprof and its headers, and HARDWARE_ONLY leaves out the second. With no nvcc, nothing is built.
 #
 # CMake's CUDA language is not used, because it rejects the nvcc of NVIDIA's wheels. The C compiler links, so that
 # the programs get the same sanitizers as the libraries that they load.
@@ -27,7 +27,7 @@ function(_link_cuda_program target name object folder link_prof)
 endfunction()
 
 function(add_cuda_program name source)
-  cmake_parse_arguments(PARSE_ARGV 2 arg "LINK_PROF" "" "")
+  cmake_parse_arguments(PARSE_ARGV 2 arg "LINK_PROF;HARDWARE_ONLY" "" "")
   if(NOT PROF_NVCC)
     message(STATUS "The CUDA program ${name} is not built: nvcc was not found")
     return()
@@ -62,7 +62,7 @@ function(add_cuda_program name source)
   else()
     message(STATUS "The CUDA program ${name} is not built for real GPUs: libcudart_static.a was not found")
   endif()
-  if(TARGET standin_cudart)
+  if(TARGET standin_cudart AND NOT arg_HARDWARE_ONLY)
     _link_cuda_program(${name}_standin ${name} "${object}" standin/bin ${arg_LINK_PROF} standin_cudart)
   endif()
 endfunction()

@@ -1,0 +1,49 @@
+"""The same tests run on the stand-in and, under tests/gpu/run, on a real GPU."""
+
+import os
+import unittest
+
+from harness import BUILD, LIBRARY, ROOT, Case
+
+ON_GPU = bool(os.environ.get("TEST_ON_GPU"))
+PROGRAMS = BUILD / ("cuda" if ON_GPU else "standin/bin")
+SCENARIOS = PROGRAMS / "scenarios"
+REPLAY = ROOT / "tests/standin/replay"
+
+standin_only = unittest.skipIf(ON_GPU, "it steers the stand-in")
+
+
+class GpuCase(Case):
+    def setUp(self):
+        if not SCENARIOS.exists():
+            self.skipTest("the CUDA programs are not built")
+        super().setUp()
+
+    def environment(self, **variables):
+        machine = (
+            {"PROF_CUPTI": os.environ.get("TEST_CUPTI", "")}
+            if ON_GPU
+            else {"LD_LIBRARY_PATH": BUILD / "standin"}
+        )
+        return super().environment(**(machine | variables))
+
+    def inject(self, *command, **variables):
+        """Runs a command under CUDA_INJECTION64_PATH alone."""
+        return self.call(*command, CUDA_INJECTION64_PATH=LIBRARY, **variables)
+
+    def scenario(self, *words, **variables):
+        return self.inject(SCENARIOS, *words, **variables)
+
+    def tally(self, report, column, trace="trace.bin"):
+        """How many rows have each value of a column."""
+        values = self.column(report, column, trace=trace)
+        return {value: values.count(value) for value in set(values)}
+
+    def losses(self):
+        """Health, less what a real GPU may give in any run."""
+        usual = ("samples_outside_kernels", "samples_without_launch", "sampling_refused") if ON_GPU else ()
+        return {name: count for name, count in self.health().items() if name not in usual}
+
+    def summary(self):
+        """On one line, so that a test need not know where it wraps."""
+        return " ".join(self.dump().stdout.split())
