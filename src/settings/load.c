@@ -16,6 +16,7 @@ struct config {
     struct settings *settings;
     const char *path;
     int line;
+    const char *text; /* of that line */
     settings_complaint *complain;
     void *user;
 };
@@ -27,32 +28,44 @@ static void complain_of_line(const struct config *config, const char *cause)
     config->complain(&err, config->user);
 }
 
-/* Takes off quotes, or else a trailing # comment. */
-static void unwrap(char *value)
+static bool begins_comment(char c)
 {
-    char *closing = *value == '"' || *value == '\'' ? strchr(value + 1, *value) : NULL;
-    if (closing) {
+    return c == '#' || c == ';';
+}
+
+/* Takes off quotes and a trailing comment. False if a quote is left open, or more than a comment follows. */
+static bool unwrap(char *value)
+{
+    if (*value == '"' || *value == '\'') {
+        char *closing = strchr(value + 1, *value);
+        if (!closing)
+            return false;
+        char next = closing[1 + strspn(closing + 1, " \t")];
         *closing = '\0';
         memmove(value, value + 1, closing - value);
-        return;
+        return !next || begins_comment(next);
     }
     char *end = value;
-    while (*end && !(*end == '#' && (end == value || end[-1] == ' ' || end[-1] == '\t')))
+    while (*end && !(begins_comment(*end) && (end == value || end[-1] == ' ' || end[-1] == '\t')))
         end++;
     while (end > value && (end[-1] == ' ' || end[-1] == '\t'))
         end--;
     *end = '\0';
+    return true;
 }
 
-static int take_pair(void *user, const char *section, const char *name, const char *written)
+static int take_pair(void *user, const char *section, const char *name, const char *cut_value)
 {
     const struct config *config = user;
     char value[INI_MAX_LINE];
     struct error err;
-    (void)section;
-    snprintf(value, sizeof value, "%s", written);
-    unwrap(value);
-    if (!settings_set(config->settings, name, value, &err))
+    (void)section, (void)cut_value;
+    /* From the line itself: inih ends a value at a semicolon, even inside quotes. */
+    const char *written = config->text + strcspn(config->text, "=:") + 1;
+    snprintf(value, sizeof value, "%s", written + strspn(written, " \t"));
+    if (!unwrap(value))
+        complain_of_line(config, "quotes must go round the whole value");
+    else if (!settings_set(config->settings, name, value, &err))
         complain_of_line(config, err.text);
     return 1;
 }
@@ -61,7 +74,8 @@ static int take_pair(void *user, const char *section, const char *name, const ch
 static void take_line(struct config *config, const char *line)
 {
     line += strspn(line, " \t");
-    if (*line == '#' || *line == ';')
+    config->text = line;
+    if (begins_comment(*line))
         return;
     if (strlen(line) > INI_MAX_LINE - 3)
         complain_of_line(config,
@@ -73,7 +87,7 @@ static void take_line(struct config *config, const char *line)
 void settings_read_config(struct settings *settings, FILE *file, const char *path,
                           settings_complaint *complain, void *user)
 {
-    struct config config = {settings, path, 1, complain, user};
+    struct config config = {settings, path, 1, NULL, complain, user};
     char *text = calloc(1, CONFIG_MAX_BYTES + 2);
     size_t size = text ? fread(text, 1, CONFIG_MAX_BYTES + 1, file) : 0;
     if (!text || ferror(file)) {
@@ -83,7 +97,8 @@ void settings_read_config(struct settings *settings, FILE *file, const char *pat
     } else if (strlen(text) < size) {
         complain_of_line(&config, "the file has NUL bytes, as UTF-16 does; save it as UTF-8");
     } else {
-        for (char *line = text, *end; *line; line = end, config.line++) {
+        size_t byte_order_mark = strncmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
+        for (char *line = text + byte_order_mark, *end; *line; line = end, config.line++) {
             end = line + strcspn(line, "\r\n");
             size_t break_length = strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0';
             *end = '\0';
