@@ -58,7 +58,7 @@ static enum prof_ending settle_ending(struct recording *recording)
     int64_t age_ns = PROF_UNKNOWN;
     if (unseen && recording->spool_path) {
         recording->live = runs_elsewhere(recording, &age_ns);
-        process->public.age_ns = age_ns;
+        process->public.age_ns = recording->live ? age_ns : PROF_UNKNOWN;
     }
     if (recording->live && !recording->stopped) {
         recording->file->may_be_torn = true;
