@@ -84,7 +84,11 @@ void merge_recording(struct prof_trace *trace, const struct recording *recording
         if (!lane->cursor) {
             lane->cursor = NEW(struct cursor);
             lane->cursor->ring = lane->ring;
-            more = advance(trace, process, lane->cursor);
+            /* Its first record may be later than its first chunk said, when kinds are passed over. */
+            if ((more = advance(trace, process, lane->cursor))) {
+                heap_push(&waiting, (struct heap_entry){lane->cursor->record.any.time, lane->ring->id, lane});
+                continue;
+            }
         }
         while (more) {
             struct cursor *cursor = lane->cursor;
