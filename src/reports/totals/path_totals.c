@@ -7,6 +7,19 @@ static struct path_total *total_of(struct path_totals *totals, const struct prof
     return total;
 }
 
+static struct start_total *start_total_of(struct path_totals *totals, const struct prof_call *call)
+{
+    uint64_t key = key_pair(call->started->index, call->pushed ? call->pushed->index : UINT32_MAX);
+    struct start_total *total = map_get(&totals->start_by_paths, key);
+    if (!total) {
+        total = NEW(struct start_total);
+        *total = (struct start_total){.started = call->started, .pushed = call->pushed};
+        map_put(&totals->start_by_paths, key, total);
+        VEC_PUSH(&totals->starts, total);
+    }
+    return total;
+}
+
 void path_totals_span(const struct prof_span *span, void *user)
 {
     struct path_totals *totals = user;
@@ -34,7 +47,7 @@ static void add_work(struct path_totals *totals, const struct prof_gpu_work *wor
     if (call->pushed)
         credit_add(&total_of(totals, call->pushed)->as_pushes, credit);
     if (call->started)
-        credit_add(&total_of(totals, call->started)->as_starts, credit);
+        credit_add(&start_total_of(totals, call)->credit, credit);
     if (!call->range)
         credit_add(&thread->under_no_range, credit);
 }
@@ -52,5 +65,7 @@ void path_totals_copy(const struct prof_copy *copy, void *user)
 void path_totals_free(struct path_totals *totals)
 {
     VEC_FREE(&totals->paths);
+    VEC_FREE(&totals->starts);
+    map_free_values(&totals->start_by_paths);
     VEC_FREE(&totals->threads);
 }

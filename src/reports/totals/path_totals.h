@@ -1,6 +1,7 @@
 /* Spans and GPU work, summed by the path of ranges that they belong to. */
 #pragma once
 
+#include "base/map.h"
 #include "reports/filter.h"
 #include "reports/tally.h"
 
@@ -18,7 +19,13 @@ static inline void credit_add(struct gpu_credit *into, struct gpu_credit credit)
 struct path_total {
     const struct prof_path *path; /* null if nothing was added to it */
     struct tally spans;
-    struct gpu_credit as_pushes, as_starts; /* work launched with exactly these open */
+    struct gpu_credit as_pushes; /* work launched with exactly these open */
+};
+
+/* Work launched under start/end ranges. The pushes are kept too, since one range may be open in both ways. */
+struct start_total {
+    const struct prof_path *started, *pushed;
+    struct gpu_credit credit;
 };
 
 struct thread_total {
@@ -30,6 +37,8 @@ struct thread_total {
 struct path_totals {
     struct filter *filter;
     VEC(struct path_total) paths;
+    VEC(struct start_total *) starts;
+    struct map start_by_paths;
     VEC(struct thread_total) threads;
     struct gpu_credit with_no_call;
     int64_t ranges_without_path; /* the replay's limit on paths was met */

@@ -85,15 +85,19 @@ static struct tree_node *node_of_path(struct builder *builder, const struct prof
 }
 
 /* Start/end ranges do not nest, so each open one is an outermost range, and each gets the work once. */
-static void credit_starts(struct builder *builder, const struct path_total *total)
+static void credit_starts(struct builder *builder, const struct start_total *total)
 {
-    for (const struct prof_path *path = total->path; path; path = path->parent) {
-        bool repeats = false;
+    const struct prof_path *outermost_push = total->pushed;
+    while (outermost_push && outermost_push->parent)
+        outermost_push = outermost_push->parent;
+    for (const struct prof_path *path = total->started; path; path = path->parent) {
+        bool repeats = outermost_push &&
+                       key_of_label(builder, outermost_push->label) == key_of_label(builder, path->label);
         for (const struct prof_path *other = path->parent; other; other = other->parent)
             repeats |= key_of_label(builder, other->label) == key_of_label(builder, path->label);
         if (!repeats)
             credit_add(&node_of_label(builder, node_of_thread(builder, path->thread), path->label)->credit,
-                       total->as_starts);
+                       total->credit);
     }
 }
 
@@ -153,9 +157,10 @@ void range_tree_build(struct range_tree *tree, const struct path_totals *totals,
             tally_merge(&node->spans, &total->spans);
             credit_add(&node->credit, total->as_pushes);
         }
-        if (has_work(total->as_starts))
-            credit_starts(&builder, total);
     }
+    VEC_EACH(total, &totals->starts)
+        if (has_work((*total)->credit))
+            credit_starts(&builder, *total);
     tree->path_count = tree->nodes.count - 1 - tree->root->children.count;
     add_threads(&builder, totals);
     sum_upwards(tree);

@@ -16,7 +16,7 @@ struct range_total {
     struct tally spans;
     int64_t self_ns, profiler_ns;
     struct gpu_credit credit;
-    const struct path_total *last_credited_by;
+    const void *last_credited_by;
 };
 
 struct range_totals {
@@ -37,11 +37,10 @@ static void on_span(const struct prof_span *span, void *user)
 }
 
 /* To each range on the path, but once to one that is inside itself. */
-static void credit_ranges(struct range_totals *totals, const struct path_total *total)
+static void credit_ranges(struct range_totals *totals, const struct prof_path *path, struct gpu_credit credit,
+                          const void *total)
 {
-    struct gpu_credit credit = total->as_pushes;
-    credit_add(&credit, total->as_starts);
-    for (const struct prof_path *path = total->path; path; path = path->parent) {
+    for (; path; path = path->parent) {
         struct range_total *range = VEC_AT(&totals->ranges, path->label->index);
         if (range->last_credited_by != total)
             credit_add(&range->credit, credit);
@@ -54,7 +53,12 @@ static void run(struct query *query)
     struct range_totals totals = {.paths.filter = query->filter};
     REPLAY(query->trace, &totals, .span = on_span, .launch = path_totals_launch, .copy = path_totals_copy);
     VEC_EACH(total, &totals.paths.paths)
-        credit_ranges(&totals, total);
+        credit_ranges(&totals, total->path, total->as_pushes, total);
+    VEC_EACH(total, &totals.paths.starts) {
+        /* A range that is pushed as well has had this work already. */
+        credit_ranges(&totals, (*total)->pushed, (struct gpu_credit){0}, *total);
+        credit_ranges(&totals, (*total)->started, (*total)->credit, *total);
+    }
 
     VEC_EACH(range, &totals.ranges) {
         const struct tally *spans = &range->spans;
