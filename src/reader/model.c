@@ -74,6 +74,7 @@ static void take_bookkeeping(struct model *model, struct thread *thread, const s
         break;
     case RECORD_gap:
         /* The pops of the open pushes may be in the gap. */
+        model->spans_before_gap = model->span_count;
         abandon_thread(model, thread, false);
         break;
     default:
@@ -112,8 +113,11 @@ static void replay_process(struct model *model, struct process *process)
         model->recording = *recording;
         merge_recording(model->trace, *recording, take, model);
         /* A push that is open at a stop may be popped before the next start. */
+        bool saw_the_end = *recording == VEC_LAST(&process->recordings) && !(*recording)->lacks_chunks;
+        if (!saw_the_end)
+            model->spans_before_gap = model->span_count;
         VEC_EACH(thread, &model->threads)
-            abandon_thread(model, *thread, *recording == VEC_LAST(&process->recordings));
+            abandon_thread(model, *thread, saw_the_end);
         gpu_work_release(model, UINT64_MAX);
     }
     ranges_abandon_process(model);

@@ -62,6 +62,7 @@ struct model {
     struct map thread_by_tid;
     VEC(struct thread *) threads;
     struct map open_starts, open_resources;
+    int64_t spans_before_gap; /* a start's end may be on any thread, and so in any thread's gap */
     struct map label_by_string, cut_names;
     struct map missing[NAME_SPACE_COUNT];
     struct map resolved[NAME_SPACE_COUNT]; /* kernels, symbols and devices, by their id */

@@ -307,7 +307,7 @@ void ranges_abandon_process(struct model *model)
     }
     VEC_SORT(&left, compare_ids);
     VEC_EACH(open, &left) {
-        (*open)->span.still_open = true;
+        (*open)->span.still_open = (*open)->span.id > model->spans_before_gap;
         close_span(model, *open, PROF_UNKNOWN);
     }
     VEC_FREE(&left);

@@ -78,7 +78,8 @@ static void settle_recording(struct prof_trace *trace, struct recording *recordi
         chunks += (*ring)->id == CONTROL_RING ? 0 : (*ring)->chunks.count;
     }
     /* The count in the stop record also shows chunks that are missing from a ring's end. */
-    uint64_t missing = MAX(holes, recording->stop.chunks > chunks ? recording->stop.chunks - chunks : 0);
+    recording->lacks_chunks = recording->stop.chunks > chunks;
+    uint64_t missing = MAX(holes, recording->lacks_chunks ? recording->stop.chunks - chunks : 0);
     health->counts[HEALTH_missing_chunks] =
         saturating_add(health->counts[HEALTH_missing_chunks], bounded_count(missing));
     health->counts[HEALTH_dropped_events] =

@@ -43,6 +43,7 @@ struct recording {
     const char *spool_path;
     bool spool_sought, spool_found, live;
     bool stopped;
+    bool lacks_chunks; /* by its stop's count, so any ring may be missing its end */
     struct stop_record stop;
 };
 
