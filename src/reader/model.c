@@ -18,10 +18,20 @@ void *model_allocate(struct model *model, size_t size)
     return VEC_LAST(&model->arenas) + model->arena_left;
 }
 
+static void abandon_thread(struct model *model, struct thread *thread, bool still_open)
+{
+    calls_abandon(model, thread, still_open);
+    ranges_abandon_thread(model, thread, still_open);
+    map_free(&thread->top_by_domain);
+}
+
 static struct thread *thread_of(struct model *model, const struct ring_index *ring)
 {
     struct thread *thread = map_get(&model->thread_by_tid, ring->tid);
-    if (!thread) {
+    /* A thread has one ring at a time, so whatever the last one left open has lost its end. */
+    if (thread) {
+        abandon_thread(model, thread, false);
+    } else {
         thread = model_allocate(model, sizeof *thread);
         thread->public = (struct prof_thread){model->thread_count++, &model->process->public, ring->tid,
                                               catalog_given_name(model, NAME_THREAD, ring->tid)};
@@ -31,13 +41,6 @@ static struct thread *thread_of(struct model *model, const struct ring_index *ri
     if (ring->nvtx_name)
         thread->public.name = ring->nvtx_name;
     return thread;
-}
-
-static void abandon_thread(struct model *model, struct thread *thread, bool still_open)
-{
-    calls_abandon(model, thread, still_open);
-    ranges_abandon_thread(model, thread, still_open);
-    map_free(&thread->top_by_domain);
 }
 
 static void take_bookkeeping(struct model *model, struct thread *thread, const struct cursor *cursor)
@@ -93,6 +96,11 @@ static void take(struct cursor *cursor, void *user)
             return;
         cursor->thread = thread_of(model, cursor->ring);
     }
+
+    /* Only a forged trace has two rings of one thread at once, but durations must not be negative even then.
+     */
+    struct thread *thread = cursor->thread;
+    cursor->ns = thread->now_ns = MAX(cursor->ns, thread->now_ns);
 
     enum record_kind kind = tag_kind(cursor->record.any.tag);
     if (kind <= RECORD_resource_destroy)

@@ -34,6 +34,7 @@ struct thread {
     struct open_span *starts[MAX_CREDITED_STARTS];
     size_t start_count;
     const struct prof_path *starts_path;
+    int64_t now_ns;
     int64_t profiler_ns; /* so far */
 
     bool in_call;
