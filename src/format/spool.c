@@ -35,6 +35,11 @@ static bool map_spool(struct spool_view *view)
 
 bool spool_view_open(struct spool_view *view, const char *path)
 {
+    /* A trace may name any path, and merely opening a device or a pipe can have effects. */
+    struct stat status;
+    errno = EINVAL;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
     *view = (struct spool_view){.fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY)};
     if (view->fd < 0)
         return false;
