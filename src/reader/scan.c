@@ -86,6 +86,9 @@ bool scan_file(struct prof_trace *trace, struct file *file, bool last_time, stru
         uint64_t skip = whole && file->wasted > 4 * end + FOREIGN_AFTER_BYTES ? chunk_size(header) : 1;
         uint64_t next = find_header(trace, file, file->scanned + skip, end);
         damage.at_end = next == end && (status == HEADER_CUT || (damage.has_header && !whole));
+        damage.header_torn = next - damage.offset < sizeof *header &&
+                             chunk_header_parse(bytes, MIN(size, next - damage.offset),
+                                                &(struct chunk_header){0}) == HEADER_CUT;
         if (damage.at_end && !last_time)
             return true;
         VEC_PUSH(&trace->damage, damage);

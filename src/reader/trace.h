@@ -16,6 +16,7 @@ struct file {
     uint64_t wasted;  /* bytes checksummed in vain */
     bool has_chunks;
     bool may_be_torn; /* a process is writing to it, or was killed while it had something to write */
+    bool was_folded;  /* it has what a dead process left in its spool */
 };
 
 struct chunk_place {
@@ -70,7 +71,8 @@ struct known_device {
 struct damage {
     struct file *file;
     uint64_t offset;
-    bool at_end; /* the file ends inside it */
+    bool at_end;      /* the file ends inside it */
+    bool header_torn; /* it is the beginning of a header, and nothing more */
     bool has_header;
     struct chunk_header header;
 };
