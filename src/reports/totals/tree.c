@@ -16,7 +16,9 @@ static const struct column columns[] = {
 };
 
 enum {
-    DEEPEST_INDENT = 16
+    DEEPEST_INDENT = 16,
+    /* Where the reader hangs every deeper push. There may be millions, and their paths skip levels anyway. */
+    OVERFLOW_DEPTH = 1024,
 };
 
 typedef VEC(char) path_text;
@@ -31,15 +33,18 @@ static void add_rows(struct query *query, const struct tree_node *node, path_tex
     const struct prof_thread *thread = node->thread;
     bool chosen = node->spans.count || (!query->filter->has_name && !query->filter->categories.count);
     if (chosen) {
+        char *abridged = depth == OVERFLOW_DEPTH ? must_asprintf(".. > %s", node->name) : NULL;
         char *indented = must_asprintf("%*s%s", 2 * MIN(depth, DEEPEST_INDENT), "", node->name);
         ROWS_ADD(query->rows,
-                 ((struct cell){.text = path->items, .table_text = query->in_order ? indented : NULL}),
+                 ((struct cell){.text = abridged ? abridged : path->items,
+                                .table_text = query->in_order ? indented : NULL}),
                  NUMBER(node->spans.count ? node->spans.count : PROF_UNKNOWN),
                  NUMBER(if_observed(&node->spans, node->spans.total_ns)), NUMBER(node->credit.launches),
                  NUMBER(node->credit.gpu_ns), NUMBER(thread ? thread->tid : PROF_UNKNOWN),
                  TEXT(thread ? thread->name : NULL), NUMBER(thread ? thread->process->pid : PROF_UNKNOWN),
                  TEXT(node->domain), NUMBER(depth));
         free(indented);
+        free(abridged);
     }
     VEC_EACH(child, &node->children)
         add_rows(query, *child, path, depth + 1);
