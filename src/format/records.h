@@ -42,7 +42,8 @@ enum encoding {
 
 #define CALL_ENTER_FIELDS(F) F(uint32_t, function, PLAIN) F(uint32_t, correlation, DELTA)
 #define CALL_EXIT_FIELDS(F) F(uint32_t, result, RUN)
-#define LAUNCH_FIELDS(F) F(uint32_t, kernel, PLAIN) F(uint32_t, sampling, RUN)
+/* While some stream is `in_capture`, a launch may only add a node to a graph. */
+#define LAUNCH_FIELDS(F) F(uint32_t, kernel, PLAIN) F(uint32_t, sampling, RUN) F(uint32_t, in_capture, RUN)
 
 /* `start` is on CUPTI's clock, the wall clock, and 0 where CUPTI gave no times. */
 #define GPU_WORK_FIELDS(F)          \

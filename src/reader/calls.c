@@ -57,7 +57,7 @@ static void launch(struct model *model, struct thread *thread, const struct laun
         record->sampling < SAMPLING_OUTCOME_COUNT ? record->sampling : SAMPLING_UNKNOWN;
     thread->call.kernel = record->kernel ? catalog_kernel(model, record->kernel) : NULL;
     /* A captured launch runs nothing, and a graph may hold no kernel. */
-    thread->call_expects_kernel = outcome != SAMPLING_CAPTURE && record->kernel;
+    thread->call_expects_kernel = outcome != SAMPLING_CAPTURE && !record->in_capture && record->kernel;
     struct pending *pending = pending_of_call(model, thread);
     if (pending) {
         pending->call = thread->call;

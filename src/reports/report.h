@@ -21,11 +21,12 @@ struct report {
     void (*run)(struct query *query);
 };
 
-#define REPORTS(X)                                                                                       \
-    X(spans)                                                                                             \
-    X(ranges)                                                                                            \
-    X(tree) X(launches) X(kernels) X(samples) X(stalls) X(copies) X(api) X(calls) X(processes) X(health) \
-        X(status) X(records)
+#define REPORTS(X)                                                                                         \
+    X(spans)                                                                                               \
+    X(ranges)                                                                                              \
+    X(tree)                                                                                                \
+    X(launches) X(kernels) X(samples) X(stalls) X(copies) X(api) X(calls) X(processes) X(health) X(status) \
+        X(records)
 
 #define DECLARE_REPORT(name) extern const struct report name##_report;
 REPORTS(DECLARE_REPORT)

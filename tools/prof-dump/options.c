@@ -146,7 +146,9 @@ static bool take_report(struct options *options, struct error *err)
 static bool find_sort_column(struct options *options, const char *name, struct error *err)
 {
     struct nearest nearest = {.typed = name};
+    char with_suffix[64];
     size_t length = strlen(name);
+    snprintf(with_suffix, sizeof with_suffix, "%.60s_ns", name);
     for (int i = 0; options->report->columns[i].name; i++) {
         const char *column = options->report->columns[i].name;
         if (strncasecmp(column, name, length) == 0 &&
@@ -154,7 +156,12 @@ static bool find_sort_column(struct options *options, const char *name, struct e
             options->rows.sort_column = i;
             return true;
         }
+
+        struct nearest with_unit = {.typed = with_suffix};
+        nearest_offer(&with_unit, column);
         nearest_offer(&nearest, column);
+        if (with_unit.distance < nearest.distance)
+            nearest = (struct nearest){name, column, with_unit.distance};
     }
     return fail(err, EINVAL, "--sort: %s has no column '%s'; did you mean %s?", options->report->name, name,
                 nearest.best);

@@ -88,7 +88,8 @@ void launch_enters(const CUpti_CallbackData *call)
     } else if (outcome == SAMPLING_COLLECTIVE) {
         release_for_collective();
     }
-    RECORD(launch, .kernel = kernel ? kernel->id : 0, .sampling = outcome);
+    RECORD(launch, .kernel = kernel ? kernel->id : 0, .sampling = outcome,
+           .in_capture = capture_in_progress());
 }
 
 void launch_exits(const CUpti_CallbackData *call)

@@ -45,9 +45,9 @@ enum sampling_outcome policy_for_process(void)
 
 enum sampling_outcome policy_for_launch(struct name *kernel)
 {
-    if (capture_in_progress())
-        return SAMPLING_CAPTURE;
     enum sampling_outcome outcome = policy_for_process();
+    if (outcome == SAMPLING_TAKEN && capture_in_progress())
+        return SAMPLING_CAPTURE;
     if (outcome != SAMPLING_TAKEN || !kernel)
         return outcome == SAMPLING_TAKEN && recorder_settings()->sampling == SAMPLE_AUTO ? SAMPLING_UNKNOWN
                                                                                          : outcome;

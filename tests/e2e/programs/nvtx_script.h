@@ -62,7 +62,8 @@ static bool run_step(char *step, char **text)
         domain = **text ? nvtxDomainCreateA(*text) : NULL;
     } else if (strcmp(step, "category") == 0) {
         category = **text ? 7 : 0;
-        nvtxDomainNameCategoryA(domain, 7, *text);
+        if (category)
+            nvtxDomainNameCategoryA(domain, category, *text);
     } else if (strcmp(step, "long-mark") == 0) {
         mark_long_name(number);
     } else if (strcmp(step, "sleep") == 0) {
