@@ -49,6 +49,12 @@ static bool same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+static bool is_still_named(const struct trace_file *file)
+{
+    struct stat named;
+    return stat(file->path, &named) == 0 && same_file(&named, &file->identity);
+}
+
 /* On a high number: a host that closes every descriptor and opens its own files gets the low ones. */
 static int open_for_append(const char *path, int flags)
 {
@@ -72,19 +78,26 @@ static int open_for_append(const char *path, int flags)
 static bool move_aside(const char *path, struct error *err)
 {
     char backup[PATH_MAX + 16];
-    struct stat status;
-    int number = 0;
+    int number = 0, claim;
+    /* Creating the name claims it: with no locks, a second rename to it would destroy the first backup. */
     do
         snprintf(backup, sizeof backup, "%s.~%d~", path, ++number);
-    while (lstat(backup, &status) == 0);
-    return rename(path, backup) == 0 ||
-           fail(err, errno, "cannot move the earlier trace %s aside: %s", path, strerror(errno));
+    while ((claim = open(backup, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) < 0 && errno == EEXIST);
+    int cause = claim >= 0 && close(claim) == 0 && rename(path, backup) == 0 ? 0 : errno;
+    if (cause && claim >= 0)
+        unlink(backup);
+    /* If it is gone, another process has just moved it. */
+    return !cause || cause == ENOENT ||
+           fail(err, cause, "cannot move the earlier trace %s aside: %s", path, strerror(cause));
 }
 
 static enum verdict judge_contents(struct trace_file *file, const char *spool_dir, struct error *err)
 {
     struct chunk_header first;
     enum header_status status = read_first_header(file->path, &first);
+    /* With no locks, that may have been another process's new and empty file, or none. */
+    if (!is_still_named(file))
+        return VERDICT_TRY_AGAIN;
     if (status == HEADER_FOREIGN) {
         error_set(err, EEXIST, "%s is not a trace, so it is left alone", file->path);
         return VERDICT_REFUSE;
@@ -112,9 +125,8 @@ static enum verdict judge(struct trace_file *file, const char *spool_dir, struct
     if (realpath(file->path, resolved))
         memcpy(file->path, resolved, strlen(resolved) + 1);
 
-    struct stat named;
     take_setup_lock(file->fd);
-    if (stat(file->path, &named) != 0 || !same_file(&named, &file->identity))
+    if (!is_still_named(file))
         return VERDICT_TRY_AGAIN;
     fstat(file->fd, &file->identity);
     file->created = file->identity.st_size == 0;
@@ -147,6 +159,8 @@ bool trace_file_open(struct trace_file *file, const char *spool_dir, struct erro
         lock_byte(file->fd, F_OFD_SETLK, F_UNLCK, SETUP_BYTE);
         close(file->fd);
         file->fd = -1;
+        /* Or trace_file_check() would later take the file that was refused for the trace. */
+        file->identity = (struct stat){0};
         if (verdict == VERDICT_REFUSE)
             return false;
     }
