@@ -24,6 +24,10 @@ endif()
 if(PROF_SANITIZE)
   add_compile_options(-fsanitize=${PROF_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${PROF_SANITIZE})
+  if(PROF_SANITIZE MATCHES thread AND CMAKE_C_COMPILER_ID STREQUAL GNU)
+    # It warns that it cannot model fences. Ours order reads of another process's memory, which it cannot see.
+    add_compile_options(-Wno-tsan)
+  endif()
 endif()
 
 find_package(Threads REQUIRED)

@@ -1,6 +1,7 @@
 #include "recorder/guest.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <poll.h>
@@ -66,9 +67,20 @@ void *map_memory(size_t size)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
+void descriptors_make_private(void)
+{
+    /* ThreadSanitizer takes equal numbers for one file. */
+#if defined(SYS_close_range) && !defined(THREAD_SANITIZER)
+    const unsigned unshare_first = 1u << 1; /* CLOSE_RANGE_UNSHARE, which older headers lack */
+    syscall(SYS_close_range, 0u, ~0u, unshare_first);
+#endif
+}
+
 void stderr_remember(void)
 {
-    fstat(STDERR_FILENO, &original_stderr);
+    /* One that would be closed on exec was not inherited: it is some file of the host's. */
+    if (fcntl(STDERR_FILENO, F_GETFD) == 0)
+        fstat(STDERR_FILENO, &original_stderr);
 }
 
 /* A program that closed every descriptor may by now have its own data file as number 2. */

@@ -31,6 +31,12 @@ void futex_bump(_Atomic uint32_t *word);
 /* Private zeroed memory from the kernel, or null. Unlike malloc, it is safe in a signal handler. */
 void *map_memory(size_t size);
 
+/*
+ * Gives the calling thread an empty table of descriptors of its own, from Linux 5.9 on. The host can then
+ * neither close its files nor put others in their place, and forked children do not get them.
+ */
+void descriptors_make_private(void);
+
 /* Notes which file stderr is, as the library loads. */
 void stderr_remember(void);
 

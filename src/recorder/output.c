@@ -215,6 +215,5 @@ bool output_write_stop(struct output *output, uint32_t reason)
 void output_close(struct output *output, bool keep_spool)
 {
     spool_file_close(&output->spool, !keep_spool);
-    trace_file_close(&output->trace);
     encoder_destroy(output->encoder);
 }

@@ -51,4 +51,5 @@ void output_heartbeat(struct output *output);
 /* Writes the stop chunk. Returns false if it could not, so that only the spool has the final counts. */
 bool output_write_stop(struct output *output, uint32_t reason);
 
+/* From any thread, once the writer has closed the trace, whose descriptor is its own. */
 void output_close(struct output *output, bool keep_spool);

@@ -38,7 +38,7 @@ struct writer {
     _Atomic uint32_t flushes_asked, flushes_done;
     _Atomic bool stop_asked;
     enum stop_reason stop_reason;
-    bool stop_written;
+    bool keep_spool;
 };
 
 static void report_progress(void)
@@ -155,8 +155,13 @@ static void *run_writer(void *argument)
 {
     struct writer *writer = argument;
     pthread_setname_np(pthread_self(), "prof-writer");
+    descriptors_make_private();
+    struct trace_file *trace = &writer->output.trace;
     bool opened = output_open(&writer->output, &writer->open_error);
+    if (!opened)
+        trace_file_close(trace);
     if (!leave_output(writer)) {
+        trace_file_close(trace);
         output_close(&writer->output, false);
         return NULL;
     }
@@ -169,7 +174,10 @@ static void *run_writer(void *argument)
     gather_drops(writer);
     output_read_clocks(&writer->output);
     enter_output(writer);
-    writer->stop_written = output_write_stop(&writer->output, writer->stop_reason);
+    /* A spool is worth keeping only while there is a trace that leads to it. */
+    writer->keep_spool = !output_write_stop(&writer->output, writer->stop_reason) && trace->fd >= 0 &&
+                         S_ISREG(trace->identity.st_mode);
+    trace_file_close(trace);
     if (leave_output(writer)) {
         writer->stop_done = true;
         report_progress();
@@ -213,10 +221,10 @@ static bool await_or_abandon(struct writer *writer, _Atomic bool *done, int slic
     return true;
 }
 
-static void destroy(struct writer *writer, bool keep_spool)
+static void destroy(struct writer *writer)
 {
     pthread_join(writer->thread, NULL);
-    output_close(&writer->output, keep_spool);
+    output_close(&writer->output, writer->keep_spool);
     munmap(writer, sizeof *writer);
 }
 
@@ -244,7 +252,7 @@ struct writer *writer_start(const struct output *plan, uint32_t epoch, struct er
     *err = writer->open_error;
     if (writer->opened)
         return writer;
-    destroy(writer, false);
+    destroy(writer);
     return NULL;
 }
 
@@ -278,8 +286,6 @@ void writer_stop(struct writer *writer, enum stop_reason reason, struct outcome 
         outcome->clocks = output->clocks;
     }
     slots_detach();
-    /* A spool is worth keeping only while there is a trace that leads to it. */
     if (!outcome->stalled)
-        destroy(writer,
-                !writer->stop_written && output->trace.fd >= 0 && S_ISREG(output->trace.identity.st_mode));
+        destroy(writer);
 }
