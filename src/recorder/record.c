@@ -143,7 +143,9 @@ void *record_reserve_slowly(uint32_t size, uint32_t events)
             set_limit(size);
             return producer.cursor;
         }
-        record_drop(events);
+        /* Otherwise recording stopped meanwhile, and the next one has lost nothing. */
+        if (self->gate == epoch)
+            record_drop(events);
     }
     atomic_signal_fence(memory_order_seq_cst);
     producer.busy = false;

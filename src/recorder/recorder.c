@@ -301,6 +301,7 @@ static int64_t next_duty_ns(void)
         follow_plan();
     if (!self->writer)
         return 0;
+    writer_count_ringless_drops(self->writer);
     if (self->spool->lacks_rings && *self->spool->path)
         notice(NOTICE_NO_SPOOL, "%s cannot grow; a crash would lose some threads' last 250 ms",
                self->spool->path);

@@ -95,13 +95,18 @@ static bool write_ring(struct writer *writer, struct slot *slot, uint64_t tail, 
     return true;
 }
 
+void writer_count_ringless_drops(struct writer *writer)
+{
+    writer->output.spool.header->dropped += atomic_exchange(&self->ringless_drops, 0);
+}
+
 static void gather_drops(struct writer *writer)
 {
     uint64_t dropped = 0;
     for (struct slot *slot = self->slots; slot; slot = slot->next)
         dropped += slot->epoch == writer->epoch ? slot->ring->dropped : 0;
     writer->output.dropped_in_rings = dropped;
-    writer->output.spool.header->dropped += atomic_exchange(&self->ringless_drops, 0);
+    writer_count_ringless_drops(writer);
 }
 
 static bool write_rings(struct writer *writer, bool all)
@@ -277,6 +282,8 @@ void writer_stop(struct writer *writer, enum stop_reason reason, struct outcome 
     writer->stop_asked = true;
     outcome->stalled = !await_or_abandon(writer, &writer->stop_done, STALL_SLICES);
 
+    if (outcome->stalled)
+        writer_count_ringless_drops(writer);
     struct spool_header *header = output->spool.header;
     header->stop_reason = reason;
     outcome->write_error = header->write_error;

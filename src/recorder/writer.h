@@ -22,6 +22,10 @@ struct writer *writer_start(const struct output *plan, uint32_t epoch, struct er
 
 struct spool_file *writer_spool(struct writer *writer);
 
+/* Moves the count of threads that got no ring into the spool. Others call it too, since the writer may stall.
+ */
+void writer_count_ringless_drops(struct writer *writer);
+
 /* Returns once all that was committed is in the trace: 0, or an errno value. */
 int writer_flush(struct writer *writer);
 
