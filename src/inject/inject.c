@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "prof/prof.h"
+#include "recorder/guest.h"
 #include "recorder/recorder.h"
 #include "sources/cuda/cuda_source.h"
 #include "sources/nvtx/nvtx.h"
@@ -27,7 +28,9 @@ static bool names_us(const char *variable, const char *our_path)
 static void load(void)
 {
     static const char *const injections[] = {"CUDA_INJECTION64_PATH", "NVTX_INJECTION64_PATH"};
-    int host_errno = errno;
+    /* A thread cancelled in here would leave all others spinning in NVTX for ever. */
+    struct guard guard;
+    guard_enter(&guard, NULL);
     Dl_info library;
     char path[PATH_MAX];
     bool injected = true;
@@ -43,7 +46,7 @@ static void load(void)
         }
     }
     recorder_load(!injected);
-    errno = host_errno;
+    guard_leave(&guard);
 }
 
 /* Another library's constructor may reach an entry point before ours has run. */

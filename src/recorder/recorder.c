@@ -310,11 +310,15 @@ static int64_t next_duty_ns(void)
 
 int64_t recorder_tend(bool host_is_gone)
 {
-    if (host_is_gone)
-        recorder_stop(STOP_EXIT);
+    bool interrupted = host_is_gone && recorder_stop(STOP_EXIT) != -EALREADY;
 
     struct guard guard;
     lock_life(&guard);
+    if (interrupted) {
+        /* The exit handlers run once this thread ends, and an event of theirs starts recording again. */
+        plan.intent = INTENT_RECORD;
+        self->gate = GATE_UNDECIDED;
+    }
     int64_t duty_ns = next_duty_ns(), now_ns = clock_ns(CLOCK_MONOTONIC);
     bool recording = self->writer;
     self->keeper_runs = duty_ns != 0;

@@ -2,12 +2,15 @@
 
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 _Alignas(STATE_PAGE_BYTES) union state_page state_page;
 
 static void wipe(void)
 {
-    memset(self, 0, sizeof *self);
+    /* One of the host's handlers may have run first, and begun the child's recording. */
+    if (self->pid != getpid())
+        memset(self, 0, sizeof *self);
 }
 
 void state_wipe_on_fork(void)
