@@ -9,12 +9,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/macros.h"
 #include "format/spool.h"
 
 struct folding {
     int trace_fd;
     uint64_t trace_inode;
     uint64_t run;
+    uint64_t lineage;
+    bool met_lineage;
 };
 
 void folder_of(char *folder, const char *path)
@@ -63,13 +66,14 @@ static bool append_spool(int fd, const struct spool_view *view, struct encoder *
     return stop && append(fd, stop);
 }
 
-static void fold_if_dead(const struct folding *folding, const char *path)
+static void fold_if_dead(struct folding *folding, const char *path)
 {
     struct spool_view view;
     if (!spool_view_open(&view, path))
         return;
     if (!view.live && view.header->owner.run == folding->run &&
         view.header->trace_inode == folding->trace_inode) {
+        folding->met_lineage |= view.header->lineage == folding->lineage;
         struct encoder *encoder = encoder_create();
         uint8_t *data = malloc(RING_BYTES);
         if (encoder && data && append_spool(folding->trace_fd, &view, encoder, data))
@@ -80,7 +84,7 @@ static void fold_if_dead(const struct folding *folding, const char *path)
     spool_view_close(&view);
 }
 
-static void fold_folder(const struct folding *folding, const char *folder)
+static void fold_folder(struct folding *folding, const char *folder)
 {
     DIR *listing = opendir(folder);
     if (!listing)
@@ -95,16 +99,24 @@ static void fold_folder(const struct folding *folding, const char *folder)
     closedir(listing);
 }
 
-void fold_dead_spools(int trace_fd, const char *trace_path, uint64_t run, const char *spool_dir)
+bool fold_spools_in(const char *folder, int trace_fd, uint64_t run, uint64_t lineage)
 {
     struct stat status;
-    if (fstat(trace_fd, &status) != 0 || !S_ISREG(status.st_mode))
-        return;
-    const struct folding folding = {trace_fd, status.st_ino, run};
+    if (!*folder || fstat(trace_fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    struct folding folding = {trace_fd, status.st_ino, run, lineage, false};
+    fold_folder(&folding, folder);
+    return folding.met_lineage;
+}
+
+bool fold_dead_spools(int trace_fd, const char *trace_path, uint64_t run, const char *spool_dir,
+                      uint64_t lineage)
+{
     char beside[PATH_MAX];
     folder_of(beside, trace_path);
-    fold_folder(&folding, beside);
-    fold_folder(&folding, SPOOL_SHARED_MEMORY);
-    if (*spool_dir)
-        fold_folder(&folding, spool_dir);
+    const char *const folders[] = {beside, SPOOL_SHARED_MEMORY, spool_dir};
+    bool met_lineage = false;
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        met_lineage |= fold_spools_in(folders[i], trace_fd, run, lineage);
+    return met_lineage;
 }

@@ -32,6 +32,7 @@ struct spool_header {
     /* The writer fills one while the other is current, so a kill never leaves half a reading. */
     _Atomic uint64_t clocks_written;
     struct clocks clocks[2];
+    uint64_t lineage; /* the owner's process_lineage(), by which it knows this spool after an exec */
 };
 
 static inline off_t spool_ring_offset(uint32_t index)

@@ -86,6 +86,15 @@ static int write_start(struct output *output)
     return result;
 }
 
+/* Workers that leave by _exit() would otherwise pile up a megabyte each until some process exits cleanly. */
+static void fold_neighbours(struct output *output)
+{
+    char folder[PATH_MAX];
+    folder_of(folder, output->spool.path);
+    if (*output->spool.path && output->owner.recording == 1)
+        fold_spools_in(folder, output->trace.fd, output->owner.run, 0);
+}
+
 bool output_open(struct output *output, struct error *err)
 {
     struct trace_file *trace = &output->trace;
@@ -98,13 +107,16 @@ bool output_open(struct output *output, struct error *err)
     const struct spool_header initial = {.tag = SPOOL_TAG,
                                          .version = SPOOL_VERSION,
                                          .owner = output->owner,
-                                         .trace_inode = trace->identity.st_ino};
+                                         .trace_inode = trace->identity.st_ino,
+                                         .lineage = process_lineage()};
     if (!spool_file_create(&output->spool, &initial, trace->path, S_ISREG(trace->identity.st_mode),
                            output->settings.spool_dir, err))
         return false;
     output_read_clocks(output);
     output->start_clocks = output_about(output).clocks;
     int result = write_start(output);
+    if (result == 0 && !trace->created)
+        fold_neighbours(output);
     return result == 0 || fail(err, result, "cannot write %s: %s", trace->path, strerror(result));
 }
 
@@ -208,7 +220,8 @@ bool output_write_stop(struct output *output, uint32_t reason)
     if (result != 0)
         output->spool.header->write_error = result;
     else if (reason == STOP_EXIT)
-        fold_dead_spools(output->trace.fd, output->trace.path, output->owner.run, output->settings.spool_dir);
+        fold_dead_spools(output->trace.fd, output->trace.path, output->owner.run, output->settings.spool_dir,
+                         0);
     return result == 0;
 }
 

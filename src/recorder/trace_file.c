@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "format/fold.h"
+#include "settings/job.h"
 
 /* Locks on single bytes of the trace. They belong to the open file, so they last while it is mapped. */
 enum {
@@ -103,12 +104,13 @@ static enum verdict judge_contents(struct trace_file *file, const char *spool_di
         return VERDICT_REFUSE;
     }
     if (status == HEADER_VALID) {
+        /* A dead spool of this very process shows that it recorded here until an exec. */
         if (first.owner.run == file->run ||
-            lock_byte(file->fd, F_OFD_GETLK, F_WRLCK, PRESENCE_BYTE) == F_RDLCK) {
+            lock_byte(file->fd, F_OFD_GETLK, F_WRLCK, PRESENCE_BYTE) == F_RDLCK ||
+            fold_dead_spools(file->fd, file->path, first.owner.run, spool_dir, process_lineage())) {
             file->run = first.owner.run;
             return VERDICT_USE;
         }
-        fold_dead_spools(file->fd, file->path, first.owner.run, spool_dir);
     }
     return move_aside(file->path, err) ? VERDICT_TRY_AGAIN : VERDICT_REFUSE;
 }

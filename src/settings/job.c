@@ -41,8 +41,7 @@ static void read_small_file(const char *path, char *text, size_t size)
         close(fd);
 }
 
-/* From what exec leaves alone, so that a process stays in its run even if it execs with a new environment. */
-static uint64_t id_of_this_process(void)
+uint64_t process_lineage(void)
 {
     struct {
         char boot[40];
@@ -64,7 +63,7 @@ static uint64_t id_of_this_process(void)
 
 void run_begin(struct run *run)
 {
-    run->id = id_of_this_process();
+    run->id = process_lineage();
     if (!getcwd(run->folder, sizeof run->folder))
         snprintf(run->folder, sizeof run->folder, ".");
     char value[PATH_MAX + 32];

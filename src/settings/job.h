@@ -22,3 +22,6 @@ void run_join(struct run *run);
 
 /* Begins a new run, whatever was inherited. */
 void run_begin(struct run *run);
+
+/* An id made of what exec leaves alone, so that a process stays in its run even with a new environment. */
+uint64_t process_lineage(void);

@@ -33,7 +33,7 @@ static void take_if_ours(path_list *traces, const char *path, const struct setti
     char *resolved = realpath(path, NULL);
     int fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
     if (resolved && fd >= 0)
-        fold_dead_spools(fd, resolved, first.owner.run, settings->spool_dir);
+        fold_dead_spools(fd, resolved, first.owner.run, settings->spool_dir, 0);
     if (fd >= 0)
         close(fd);
     free(resolved);
