@@ -41,7 +41,7 @@
 
 #define VEC_LAST(vec) ((vec)->items[(vec)->count - 1])
 
-/* Declares `item`, a pointer to each in turn. */
+/* Declares `item`, a pointer to each in turn. `vec` is evaluated at every step. */
 #define VEC_EACH(item, vec) \
     for (__typeof__((vec)->items[0]) *item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 

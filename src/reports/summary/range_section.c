@@ -48,8 +48,8 @@ static const struct tree_node *end_of_row(const struct section *section, const s
 
 static const struct tree_node *heaviest_hidden(const struct section *section, const struct tree_node *node)
 {
-    const struct tree_node *heaviest = NULL;
-    VEC_EACH(child, &end_of_row(section, node)->children) {
+    const struct tree_node *heaviest = NULL, *last = end_of_row(section, node);
+    VEC_EACH(child, &last->children) {
         /* A thread is only a heading, which its first range brings with it. */
         bool is_open = section->shown[(*child)->index] || (*child)->thread_count;
         const struct tree_node *candidate = is_open ? heaviest_hidden(section, *child) : *child;
@@ -120,7 +120,8 @@ static void write_rows(const struct section *section, const struct tree_node *no
         fprintf(section->out, " %8s %9s\n", format_share(share_of(cpu_ns, section->thread_ns)).chars,
                 format_time(tally_average(&node->spans)).chars);
 
-    VEC_EACH(child, &end_of_row(section, node)->children)
+    const struct tree_node *last = end_of_row(section, node);
+    VEC_EACH(child, &last->children)
         if (section->shown[(*child)->index])
             write_rows(section, *child, depth + 1);
 }
