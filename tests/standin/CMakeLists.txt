@@ -13,7 +13,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 set(CMAKE_C_VISIBILITY_PRESET default)
 
 add_library(standin_gpu SHARED
-  gpu/calls.c gpu/contexts.c gpu/graphs.c gpu/kernels.c gpu/schedule.c gpu/settings.c gpu/support.c)
+  gpu/calls.c gpu/contexts.c gpu/cubins.c gpu/graphs.c gpu/kernels.c gpu/modules.c gpu/schedule.c gpu/settings.c
+  gpu/support.c)
 target_include_directories(standin_gpu PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_link_libraries(standin_gpu PUBLIC cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 target_link_options(standin_gpu PRIVATE LINKER:-z,nodelete)
@@ -26,7 +27,7 @@ function(add_standin_library target name version)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic)
 endfunction()
 
-add_standin_library(standin_cuda cuda 1 driver/contexts.c driver/memory.c driver/streams.c)
+add_standin_library(standin_cuda cuda 1 driver/contexts.c driver/memory.c driver/modules.c driver/streams.c)
 
 add_standin_library(standin_cudart cudart 13
   runtime/devices.c runtime/launches.c runtime/memory.c runtime/streams.c)
@@ -35,8 +36,8 @@ target_link_options(standin_cudart PRIVATE "LINKER:--version-script=${CMAKE_CURR
 
 foreach(major 12 13)
   add_standin_library(standin_cupti${major} cupti ${major}
-    cupti/activity.c cupti/buffers.c cupti/callbacks.c cupti/configuration.c cupti/queries.c cupti/real.c
-    cupti/reasons.c cupti/records.c cupti/rules.c cupti/samples.c cupti/sampling.c)
+    cupti/activity.c cupti/buffers.c cupti/callbacks.c cupti/configuration.c cupti/placement.c cupti/queries.c
+    cupti/real.c cupti/reasons.c cupti/records.c cupti/rules.c cupti/samples.c cupti/sampling.c)
   target_compile_definitions(standin_cupti${major} PRIVATE
     STANDIN_CUDA_MAJOR=${major} STANDIN_REAL_CUPTI="${PROF_CUPTI_LIBRARY}")
   target_link_options(standin_cupti${major} PRIVATE

@@ -7,6 +7,8 @@
 #
 # LINK_PROF adds libprof and its headers, and HARDWARE_ONLY leaves out the second. With no nvcc, nothing is built.
 #
+# add_cubin(NAME SOURCE [FLAG]...) compiles SOURCE for sm_90, to BUILD/cuda/NAME.cubin (the target NAME_cubin).
+#
 # CMake's CUDA language is not used, because it rejects the nvcc of NVIDIA's wheels. The C compiler links, so that
 # the programs get the same sanitizers as the libraries that they load.
 
@@ -37,7 +39,9 @@ function(add_cuda_program name source)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
   set(flags -std=c++17 -O2 -lineinfo -Xcompiler=-fPIC,-Wall,-Wextra,-Wshadow -isystem "${PROF_NVTX_INCLUDE}"
     # One PTX, assembled twice, takes a third of the time of three.
-    -arch=compute_75 -code=sm_80,sm_90,compute_75)
+    -arch=compute_75 -code=sm_80,sm_90,compute_75
+    # The stand-in reads the sm_90 cubin out of the fat binary.
+    -Xfatbin=-compress=false)
   set(inputs "${source}")
   if(PROF_WERROR)
     list(APPEND flags -Werror=all-warnings)
@@ -65,4 +69,20 @@ function(add_cuda_program name source)
   if(TARGET standin_cudart AND NOT arg_HARDWARE_ONLY)
     _link_cuda_program(${name}_standin ${name} "${object}" standin/bin ${arg_LINK_PROF} standin_cudart)
   endif()
+endfunction()
+
+function(add_cubin name source)
+  if(NOT PROF_NVCC)
+    message(STATUS "The cubin ${name} is not built: nvcc was not found")
+    return()
+  endif()
+  get_filename_component(source "${source}" ABSOLUTE)
+  set(cubin "${PROJECT_BINARY_DIR}/cuda/${name}.cubin")
+  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/cuda")
+  add_custom_command(OUTPUT "${cubin}"
+    COMMAND "${PROF_NVCC}" -cubin -arch=sm_90 ${ARGN} "${source}" -o "${cubin}"
+    DEPENDS "${source}"
+    COMMENT "Building ${name}.cubin"
+    VERBATIM)
+  add_custom_target(${name}_cubin ALL DEPENDS "${cubin}")
 endfunction()

@@ -2,6 +2,8 @@
 #include "internal.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 enum {
     MAX_CALLBACK_IDS = 2048,
@@ -57,6 +59,18 @@ static void on_resource(CUpti_CallbackIdResource event, CUcontext context, CUstr
         sampling_forget(context);
 }
 
+static void on_module(CUpti_CallbackIdResource event, CUcontext context, uint32_t id,
+                      const struct sim_cubin *cubin)
+{
+    char *copy = memcpy(sim_zalloc(cubin->size, 1), cubin->bytes, cubin->size);
+    CUpti_ModuleResourceData module = {.moduleId = id, .cubinSize = cubin->size, .pCubin = copy};
+    CUpti_ResourceData data = {.context = context, .resourceDescriptor = &module};
+    call_subscriber(SIM_IN_MODULE_CALLBACK, CUPTI_CB_DOMAIN_RESOURCE, event, &data);
+    /* Shows a client that keeps the pointer. A memset before free would be optimized away. */
+    explicit_bzero(copy, cubin->size);
+    free(copy);
+}
+
 static void on_initialized(void)
 {
     activity_describe_devices();
@@ -92,7 +106,8 @@ static void on_work(const struct sim_work *work)
 
 __attribute__((constructor)) static void attach(void)
 {
-    static const struct sim_tool tool = {on_initialized, on_call, on_resource, sampling_serializes, on_work};
+    static const struct sim_tool tool = {on_initialized,      on_call, on_resource, on_module,
+                                         sampling_serializes, on_work};
     sim_attach(&tool);
 }
 

@@ -53,6 +53,7 @@ uint32_t library_version(void);
 /* real.c */
 
 size_t record_size(CUpti_ActivityKind kind);
+uint64_t cubin_crc(struct sim_cubin *cubin);
 
 /* activity.c */
 

@@ -115,9 +115,22 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t cbid, con
     return real()->cuptiGetCallbackName(domain, cbid, name);
 }
 
+uint64_t cubin_crc(struct sim_cubin *cubin)
+{
+    if (!cubin->crc) {
+        CUpti_GetCubinCrcParams params = {CUpti_GetCubinCrcParamsSize, cubin->size, cubin->bytes, 0};
+        if (real()->cuptiGetCubinCrc(&params) != CUPTI_SUCCESS)
+            sim_die("%s gives no CRC for a cubin", STANDIN_REAL_CUPTI);
+        cubin->crc = params.cubinCrc;
+    }
+    return cubin->crc;
+}
+
 CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *pParams)
 {
     FREE_CALL();
+    if (sim_thread()->place == SIM_IN_MODULE_CALLBACK)
+        sim_violation("cuptiGetCubinCrc in a module callback can deadlock");
     return real()->cuptiGetCubinCrc(pParams);
 }
 

@@ -41,8 +41,9 @@ static void fill_kernel(CUpti_ActivityKernel9 *kernel, const struct sim_work *wo
     kernel->blockZ = (int32_t)work->block[2];
     kernel->registersPerThread = (uint16_t)work->registers;
     /* A workload gives only the sum. Splitting it shows a client that reads one part alone. */
-    kernel->staticSharedMemory = work->replayed ? (int32_t)(work->shared_bytes / 2) : 0;
-    kernel->dynamicSharedMemory = (int32_t)work->shared_bytes - kernel->staticSharedMemory;
+    uint32_t static_half = work->replayed ? work->shared_bytes / 2 : 0;
+    kernel->staticSharedMemory = (int32_t)(work->code.static_shared_bytes + static_half);
+    kernel->dynamicSharedMemory = (int32_t)(work->shared_bytes - static_half);
 }
 
 static void fill_copy(CUpti_ActivityMemcpy6 *copy, const struct sim_work *work)

@@ -7,19 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a kernel that is not replayed gives at each of its PCs. */
-enum {
-    INSTRUCTION_BYTES = 16,
-    MAIN_STALL_SAMPLES = 7,
-    SECOND_STALL_SAMPLES = 2,
-    SELECTED_SAMPLES = 1,
-};
-
-#define CUBIN_CRC UINT64_C(0x51b0c0de)
+#define UNKNOWN_CUBIN_CRC UINT64_C(0x51b0c0de)
 
 static bool same_record(const struct sample_row *a, const struct sample_row *b)
 {
     return a->sample.pc == b->sample.pc && a->correlation == b->correlation &&
+           a->sample.cubin_crc == b->sample.cubin_crc &&
            (a->sample.function == b->sample.function || strcmp(a->sample.function, b->sample.function) == 0);
 }
 
@@ -49,6 +42,8 @@ static int compare_rows(const void *left, const void *right)
     const struct sim_sample *b = &((const struct sample_row *)right)->sample;
     if (a->pc != b->pc)
         return a->pc < b->pc ? -1 : 1;
+    if (a->cubin_crc != b->cubin_crc)
+        return a->cubin_crc < b->cubin_crc ? -1 : 1;
     int order = strcmp(a->function, b->function);
     return order ? order : (int)a->stall - (int)b->stall;
 }
@@ -73,18 +68,11 @@ static void push_kernel(struct sample_rows *list, const struct sim_work *kernel,
             push_row(list, (struct sample_row){kernel->samples[i], correlation});
         return;
     }
-    const struct sim_profile *profile = sim_kernel_profile(kernel->name);
-    struct sim_sample mix[] = {
-        {kernel->name, 0, (uint32_t)sim_stall(profile->main_stall), MAIN_STALL_SAMPLES},
-        {kernel->name, 0, (uint32_t)sim_stall(profile->second_stall), SECOND_STALL_SAMPLES},
-        {kernel->name, 0, (uint32_t)sim_stall("selected"), SELECTED_SAMPLES},
-    };
-    for (uint64_t pc = 0, pcs = sim_settings()->pcs; pc < pcs; pc++) {
-        for (size_t i = 0; i < COUNT_OF(mix); i++) {
-            mix[i].pc = pc * INSTRUCTION_BYTES;
-            push_row(list, (struct sample_row){mix[i], correlation});
-        }
-    }
+    size_t pcs = sim_settings()->pcs;
+    struct sim_sample *placed = place_samples(kernel, pcs);
+    for (size_t i = 0; i < STALLS_PER_PC * pcs; i++)
+        push_row(list, (struct sample_row){placed[i], correlation});
+    free(placed);
 }
 
 static void add_reason(const struct samples *samples, CUpti_PCSamplingPCData *record, size_t slot,
@@ -100,7 +88,7 @@ static uint64_t write_record(struct samples *samples, CUpti_PCSamplingPCData *re
 {
     struct sample_rows *list = &samples->pending;
     const struct sample_row *first = &list->rows[list->next];
-    record->cubinCrc = CUBIN_CRC;
+    record->cubinCrc = first->sample.cubin_crc ? first->sample.cubin_crc : UNKNOWN_CUBIN_CRC;
     record->pcOffset = first->sample.pc;
     record->functionIndex = 0;
     record->functionName = (char *)first->sample.function;

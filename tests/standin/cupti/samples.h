@@ -19,6 +19,15 @@ uint32_t reason_index(size_t slot);
 int reason_slot(uint32_t index);
 void reason_name(size_t slot, char name[CUPTI_STALL_REASON_STRING_SIZE]);
 
+/* placement.c */
+
+enum {
+    STALLS_PER_PC = 3,
+};
+
+/* STALLS_PER_PC neighbouring samples for each of `pcs` PCs. The caller frees them. */
+struct sim_sample *place_samples(const struct sim_work *kernel, size_t pcs);
+
 /* samples.c */
 
 struct sample_row {

@@ -47,6 +47,20 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
     RETURN(check_device(dev));
 }
 
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    ENTER(cuDeviceGetAttribute, pi, attrib, dev);
+    if (attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+        *pi = 9;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)
+        *pi = 0;
+    else if (attrib == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)
+        *pi = SIM_MULTIPROCESSORS;
+    else
+        RETURN(CUDA_ERROR_INVALID_VALUE);
+    RETURN(check_device(dev));
+}
+
 CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev)
 {
     ENTER(cuDevicePrimaryCtxRetain, pctx, dev);

@@ -47,13 +47,17 @@ static CUresult launch(const CUlaunchConfig *config, CUfunction function, void *
     if (!threads || threads > MAX_THREADS_PER_BLOCK || !config->gridDimX || !config->gridDimY ||
         !config->gridDimZ)
         return CUDA_ERROR_INVALID_VALUE;
+    result = function->module ? sim_module_load(function->module, sim_thread()->context) : CUDA_SUCCESS;
+    if (result)
+        return result;
     struct sim_work work = {
         .kind = SIM_KERNEL,
         .name = function->name,
         .duration = sim_kernel_duration(function->name, arguments),
         .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
         .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
-        .registers = REGISTERS_PER_THREAD,
+        .code = function->code,
+        .registers = function->module ? function->code.registers : REGISTERS_PER_THREAD,
         .shared_bytes = config->sharedMemBytes,
     };
     sim_submit(resolve(config->hStream), &work);

@@ -22,6 +22,7 @@ static const struct variable {
     {"STANDIN_HANG_LAUNCH", &settings.hang_launch, 0, UINT32_MAX},
     {"STANDIN_HANG_MS", &settings.hang_ms, 600000, UINT32_MAX},
     {"STANDIN_PCS", &settings.pcs, 8, 200000},
+    {"STANDIN_PC_STEP", &settings.pc_step, SIM_INSTRUCTION_BYTES, UINT32_MAX},
     {"STANDIN_DROPPED_SAMPLES", &settings.dropped_samples, 0, UINT32_MAX},
     {"STANDIN_NON_USER_SAMPLES", &settings.non_user_samples, 0, UINT32_MAX},
     {"STANDIN_HARDWARE_FULL_AT", &settings.hardware_full_at, 0, UINT32_MAX},
@@ -69,6 +70,8 @@ static void read_environment(void)
         const char *text = getenv(each->name);
         *each->value = text && *text ? parse_number(each->name, text, each->largest) : each->initial;
     }
+    if (!settings.pc_step)
+        sim_die("STANDIN_PC_STEP: 0 would put every record at one PC");
     const char *text = getenv("STANDIN_FAIL");
     if (text && *text)
         parse_failures(text);

@@ -20,6 +20,7 @@
 enum {
     SIM_MAX_DEVICES = 64,
     SIM_MULTIPROCESSORS = 132,
+    SIM_INSTRUCTION_BYTES = 16,
     SIM_MAX_STALLS = 63, /* With twins and pseudo-reasons, this fills the 128 slots that clients allocate. */
 };
 
@@ -49,7 +50,7 @@ void sim_wait_until(uint64_t time);
 struct sim_settings {
     uint64_t devices, driver_version, cupti_version, first_correlation, internal_launch;
     uint64_t kernel_us, hang_launch, hang_ms;
-    uint64_t pcs, dropped_samples, non_user_samples, hardware_full_at, decode_lag;
+    uint64_t pcs, pc_step, dropped_samples, non_user_samples, hardware_full_at, decode_lag;
     uint64_t dropped_records, fatal_after;
 };
 
@@ -72,11 +73,45 @@ const char *sim_stall_name(size_t stall);
 /* Adds a name that is new, which is safe only before sim_init(). Returns -1 when the table is full. */
 int sim_stall(const char *name);
 
-/* contexts.c and schedule.c */
+/* cubins.c */
+
+struct sim_cubin {
+    const uint8_t *bytes;
+    size_t size;
+    _Atomic uint64_t crc; /* 0 until CUPTI needs it. */
+};
+
+/* What a cubin says about one kernel. All zero if the cubin is not known. */
+struct sim_code {
+    struct sim_cubin *cubin;
+    const uint8_t *text;
+    size_t text_size;
+    uint32_t registers, static_shared_bytes;
+};
+
+/* The entry for sm_90, which may be compressed, or null. */
+const void *sim_fat_binary_cubin(const void *fat_binary);
+CUresult sim_cubin_copy(struct sim_cubin *cubin, const void *image);
+bool sim_cubin_find(struct sim_cubin *cubin, const char *kernel, struct sim_code *code);
+bool sim_is_global_load(const struct sim_code *code, uint64_t pc);
+
+/* modules.c */
 
 struct CUfunc_st {
     const char *name;
+    CUmodule module; /* Null if it has only a name. */
+    struct sim_code code;
+    CUfunction next;
 };
+
+/* With no `owner`, it can be loaded into every context and is never unloaded. */
+CUresult sim_module_create(CUmodule *out, const void *image, CUcontext owner);
+/* Does nothing if the context has it already. */
+CUresult sim_module_load(CUmodule module, CUcontext context);
+CUresult sim_module_unload(CUmodule module);
+CUresult sim_module_function(CUmodule module, const char *name, CUfunction *out);
+
+/* contexts.c and schedule.c */
 
 struct CUstream_st {
     CUcontext context;
@@ -98,6 +133,7 @@ struct sim_sample {
     const char *function;
     uint64_t pc;
     uint32_t stall, count;
+    uint64_t cubin_crc; /* 0 if the cubin is not known. */
 };
 
 enum sim_work_kind {
@@ -113,6 +149,7 @@ struct sim_work {
     uint64_t duration, start, end; /* Start and end are both 0 when no time was collected. */
 
     const char *name;
+    struct sim_code code;
     uint32_t grid[3], block[3], registers, shared_bytes;
     bool replayed; /* Its samples are the ones listed here, not the ones of its profile. */
     const struct sim_sample *samples;
@@ -162,6 +199,7 @@ enum sim_place {
     SIM_IN_APPLICATION,
     SIM_IN_API_CALLBACK,
     SIM_IN_RESOURCE_CALLBACK,
+    SIM_IN_MODULE_CALLBACK,
     SIM_IN_STREAM_DESTROY_CALLBACK,
     SIM_IN_BUFFER_CALLBACK,
 };
@@ -190,6 +228,8 @@ struct sim_tool {
     void (*initialized)(void);
     void (*call)(struct sim_call *call, CUpti_ApiCallbackSite site);
     void (*resource)(CUpti_CallbackIdResource event, CUcontext context, CUstream stream);
+    void (*module)(CUpti_CallbackIdResource event, CUcontext context, uint32_t id,
+                   const struct sim_cubin *cubin);
     bool (*serializes)(CUcontext context);
     void (*work)(const struct sim_work *work);
 };

@@ -9,6 +9,12 @@ struct CUkern_st {
     cudaKernel_t next;
 };
 
+/* As in fatbinary_section.h, which comes only with nvcc. */
+struct fat_binary_wrapper {
+    int magic, version;
+    const void *data;
+};
+
 static cudaKernel_t _Atomic kernels;
 static _Thread_local cudaLaunchConfig_t pushed_configuration;
 
@@ -65,12 +71,16 @@ cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *fu
     RETURN(IN_CONTEXT(cuLaunchKernelEx(&driver_config, &kernel->function, args, NULL)));
 }
 
+/* With no plain sm_90 cubin there is no module, and the kernels have only their names. */
 void **__cudaRegisterFatBinary(void *binary)
 {
-    return binary;
+    const struct fat_binary_wrapper *wrapper = binary;
+    CUmodule module = NULL;
+    sim_module_create(&module, sim_fat_binary_cubin(wrapper->data), NULL);
+    return (void **)module;
 }
 
-/* No device code runs, so a module needs no setting up or tearing down. */
+/* A module is loaded by its first launch, and stays to the end. */
 void __cudaRegisterFatBinaryEnd(void **module)
 {
     (void)module;
@@ -91,10 +101,13 @@ char __cudaInitModule(void **module)
 void __cudaRegisterFunction(void **module, const char *host_stub, const char *device_function,
                             const char *name)
 {
-    (void)module;
     (void)device_function;
     cudaKernel_t kernel = sim_zalloc(1, sizeof(*kernel));
-    kernel->function.name = strdup(name);
+    CUfunction compiled;
+    if (sim_module_function((CUmodule)module, name, &compiled) == CUDA_SUCCESS)
+        kernel->function = *compiled;
+    else
+        kernel->function.name = strdup(name);
     kernel->host_stub = host_stub;
     kernel->next = kernels;
     while (!atomic_compare_exchange_weak(&kernels, &kernel->next, kernel))

@@ -25,14 +25,14 @@ CUcontext start_cuda(void)
 
 void launch(const char *kernel, CUstream stream)
 {
-    OK(cuLaunchKernel(&(struct CUfunc_st){kernel}, 1, 1, 1, 32, 1, 1, 0, stream, NULL, NULL));
+    OK(cuLaunchKernel(&(struct CUfunc_st){.name = kernel}, 1, 1, 1, 32, 1, 1, 0, stream, NULL, NULL));
 }
 
 void launch_spin(uint64_t nanoseconds, CUstream stream)
 {
     unsigned long long argument = nanoseconds;
-    OK(cuLaunchKernel(&(struct CUfunc_st){"_Z4spiny"}, 1, 1, 1, 32, 1, 1, 0, stream, (void *[]){&argument},
-                      NULL));
+    OK(cuLaunchKernel(&(struct CUfunc_st){.name = "_Z4spiny"}, 1, 1, 1, 32, 1, 1, 0, stream,
+                      (void *[]){&argument}, NULL));
 }
 
 CUstream begin_capture(void)
