@@ -1,0 +1,208 @@
+#include "support/builder.h"
+
+#include <zstd.h>
+
+#include "format/spool.h"
+#include "support/scratch.h"
+
+/* Three clocks with nothing in common, so that a reader that confuses them is far out. */
+#define TICKS_AT_START UINT64_C(7000000000000)
+#define TICKS_PER_NS 2
+#define MONOTONIC_AT_START (500 * NS_PER_S)
+#define WALL_OFFSET (1600000000 * NS_PER_S)
+
+struct built_trace built;
+
+static struct encoder *encoder(void)
+{
+    static struct encoder *shared;
+    REQUIRE(shared || (shared = encoder_create()));
+    return shared;
+}
+
+uint64_t ticks_at(int64_t at)
+{
+    return TICKS_AT_START + TICKS_PER_NS * at;
+}
+
+uint64_t wall_at(int64_t at)
+{
+    return MONOTONIC_AT_START + at + built.about.clocks.wall_offset;
+}
+
+static struct clock_reading reading_at(int64_t at)
+{
+    return (struct clock_reading){ticks_at(at), MONOTONIC_AT_START + at};
+}
+
+static void advance_to(int64_t at)
+{
+    if (ticks_at(at) > built.about.clocks.after.ticks)
+        built.about.clocks.after = reading_at(at);
+}
+
+void step_wall_clock(int64_t noticed_at, int64_t step_ns)
+{
+    advance_to(noticed_at);
+    built.about.clocks.earlier_wall_offset = built.about.clocks.wall_offset;
+    built.about.clocks.wall_offset += step_ns;
+    built.about.clocks.step_ns = reading_at(noticed_at).ns;
+}
+
+void append_bytes(byte_vec *to, const void *bytes, size_t size)
+{
+    if (!size)
+        return;
+    VEC_RESERVE(to, to->count + size);
+    memcpy(to->items + to->count, bytes, size);
+    to->count += size;
+}
+
+void append_packed(byte_vec *to, struct chunk_header header, const void *columns, size_t size)
+{
+    static ZSTD_CCtx *zstd;
+    REQUIRE(zstd || (zstd = ZSTD_createCCtx()));
+    uint8_t *packed = must_calloc(1, ZSTD_compressBound(size));
+    header.raw_size = size;
+    header.packed_size = ZSTD_compressCCtx(zstd, packed, ZSTD_compressBound(size), columns, size, 1);
+    chunk_header_seal(&header, packed);
+    append_bytes(to, &header, sizeof header);
+    append_bytes(to, packed, header.packed_size);
+    free(packed);
+}
+
+uint8_t *unpack_chunk(const void *chunk, struct chunk_header *header)
+{
+    memcpy(header, chunk, sizeof *header);
+    uint8_t *columns = must_calloc(1, header->raw_size);
+    REQUIRE(ZSTD_decompress(columns, header->raw_size, (const char *)chunk + sizeof *header,
+                            header->packed_size) == header->raw_size);
+    return columns;
+}
+
+static void write_chunk(struct lane *lane, uint64_t end)
+{
+    struct chunk_header about = built.about;
+    about.ring = lane->ring;
+    about.tid = lane->tid;
+    about.begin = lane->position;
+    about.end = lane->position = end;
+    const struct record_bytes records = {{lane->records.items}, {lane->records.count}};
+    const struct chunk_header *chunk = encode_chunk(encoder(), &about, records);
+    REQUIRE(chunk);
+    VEC_PUSH(&built.chunk_offsets, built.bytes.count);
+    append_bytes(&built.bytes, chunk, chunk_size(chunk));
+    if (built.on_chunk)
+        built.on_chunk(chunk, records);
+    lane->records.count = 0;
+}
+
+static void flush_lane(struct lane *lane)
+{
+    if (!lane->records.count)
+        return;
+    write_chunk(lane, lane->position + lane->records.count);
+    built.ring_chunks++;
+}
+
+void flush_thread(void)
+{
+    flush_lane(built.lane);
+}
+
+void flush_all(void)
+{
+    for (size_t i = 0; i < built.lane_count; i++)
+        flush_lane(&built.lanes[i]);
+}
+
+void lose_chunk(void)
+{
+    built.lane->position += built.lane->records.count;
+    built.lane->records.count = 0;
+    built.ring_chunks++;
+}
+
+static void append_record(byte_vec *to, enum record_kind kind, int64_t at, void *record, const char *text)
+{
+    size_t struct_size = record_layouts[kind].size, length = text ? strlen(text) : 0;
+    uint32_t size = record_size(struct_size, length);
+    *(struct any_record *)record = (struct any_record){record_tag(kind, size), ticks_at(at)};
+    append_bytes(to, record, struct_size);
+    append_bytes(to, text, length);
+    append_bytes(to, "\0\0\0", size - struct_size - length);
+    advance_to(at);
+}
+
+void add_record(enum record_kind kind, int64_t at, void *record, const char *text)
+{
+    append_record(&built.lane->records, kind, at, record, text);
+    if (built.lane->records.count >= RING_BYTES / 2)
+        flush_thread();
+}
+
+static void write_control(enum record_kind kind, int64_t at, void *record, const char *text)
+{
+    struct lane control = {CONTROL_RING, 0, kind == RECORD_start ? CONTROL_START : CONTROL_STOP, {0}};
+    append_record(&control.records, kind, at, record, text);
+    write_chunk(&control, control.position + 1);
+    VEC_FREE(&control.records);
+}
+
+void on_thread(uint32_t tid)
+{
+    for (built.lane = built.lanes; built.lane < built.lanes + built.lane_count; built.lane++)
+        if (built.lane->tid == tid)
+            return;
+    REQUIRE(built.lane_count++ < MAX_LANES);
+    VEC_FREE(&built.lane->records);
+    *built.lane = (struct lane){.ring = built.lane_count, .tid = tid};
+}
+
+void end_thread(int64_t at)
+{
+    ADD(thread_end, at, .time = 0);
+    flush_thread();
+    built.lane->tid = 0;
+}
+
+void begin_recording(int64_t at)
+{
+    struct clock_reading now = reading_at(at);
+    built.about.clocks = (struct clocks){now, now, now, WALL_OFFSET, WALL_OFFSET, WALL_OFFSET, 0};
+    built.about.owner.recording++;
+    built.about.dropped = built.ring_chunks = built.lane_count = 0;
+    built.start.host = strlen("host");
+    built.start.command = strlen("./app");
+    built.start.spool = strlen("/gone/" SPOOL_NAME);
+    write_control(RECORD_start, at, &built.start, "host./app/gone/" SPOOL_NAME);
+    on_thread(1);
+}
+
+void begin_process(int64_t at, uint32_t pid)
+{
+    built.about.owner = (struct chunk_owner){.run = 77, .process = built.about.owner.process + 1, .pid = pid};
+    begin_recording(at);
+}
+
+void begin_trace(void)
+{
+    scratch_clear();
+    built.bytes.count = built.chunk_offsets.count = 0;
+    built.about = (struct chunk_header){0};
+    built.start = (struct start_record){.parent_pid = 1, .sources = SOURCE_NVTX | SOURCE_CUDA};
+    begin_process(0, FIRST_PID);
+}
+
+void stop_recording(int64_t at)
+{
+    advance_to(at);
+    flush_all();
+    write_control(RECORD_stop, at, &(struct stop_record){.reason = STOP_EXIT, .chunks = built.ring_chunks},
+                  NULL);
+}
+
+const char *save_trace(void)
+{
+    return scratch_write("trace.bin", built.bytes.items, built.bytes.count);
+}
