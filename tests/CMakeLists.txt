@@ -1,4 +1,5 @@
 add_subdirectory(standin)
 add_subdirectory(gpu/programs)
 add_subdirectory(unit)
+add_subdirectory(fuzz)
 add_subdirectory(e2e)

@@ -1,0 +1,58 @@
+/* What the trace and spool targets do with the file that they have made. */
+#pragma once
+
+#include "reports/text.h"
+#include "support/outputs.h"
+#include "support/scratch.h"
+
+static inline void require_sound_span(const struct prof_span *span, void *user)
+{
+    (void)user;
+    REQUIRE(span->start_ns >= 0 && span->parent < span->id);
+    if (span->end_ns == PROF_UNKNOWN)
+        REQUIRE(span->duration_ns == PROF_UNKNOWN);
+    else
+        REQUIRE(span->duration_ns >= 0 && span->duration_ns == span->end_ns - span->start_ns &&
+                span->self_ns >= 0 && span->self_ns <= span->duration_ns);
+}
+
+static inline void require_sound_call(const struct prof_call *call, void *user)
+{
+    (void)user;
+    REQUIRE(call->duration_ns == PROF_UNKNOWN || (call->duration_ns >= 0 && call->profiler_ns >= 0));
+}
+
+static inline void require_sound_launch(const struct prof_launch *launch, void *user)
+{
+    (void)user;
+    REQUIRE((launch->samples == PROF_UNKNOWN) == (launch->not_sampled != NULL));
+}
+
+/* `variant` chooses the format and the filter, so that one run need not pay for them all. */
+static inline void read_saved_trace(unsigned variant, bool with_reports)
+{
+    struct error err;
+    struct prof_trace *trace = open_saved(&err);
+    if (!trace) {
+        REQUIRE(err.code > 0 && *err.text);
+        return;
+    }
+    REPLAY(trace, NULL, .span = require_sound_span, .call = require_sound_call,
+           .launch = require_sound_launch);
+    if (with_reports) {
+        struct filter filter;
+        filter_init(&filter);
+        if (variant % 4 == 3) {
+            filter.narrows = true;
+            filter.from_ns = 35;
+            filter_add_categories(&filter, "io,kernel,cuda_api");
+        }
+        size_t size;
+        FILE *out = open_counter(&size);
+        text_init();
+        write_everything(out, trace, &filter, variant % 3);
+        fclose(out);
+        filter_free(&filter);
+    }
+    prof_trace_close(trace);
+}
