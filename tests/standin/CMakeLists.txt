@@ -34,10 +34,16 @@ add_standin_library(standin_cudart cudart 13
 target_link_libraries(standin_cudart PRIVATE standin_cuda)
 target_link_options(standin_cudart PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/runtime/exports.map")
 
+# cupti_profiler_host.h includes <string> and uses none of it, so an empty one lets C include the header.
+set(standin_empty_headers "${CMAKE_CURRENT_BINARY_DIR}/empty")
+file(GENERATE OUTPUT "${standin_empty_headers}/string" CONTENT "")
+
 foreach(major 12 13)
   add_standin_library(standin_cupti${major} cupti ${major}
-    cupti/activity.c cupti/buffers.c cupti/callbacks.c cupti/configuration.c cupti/placement.c cupti/queries.c
-    cupti/real.c cupti/reasons.c cupti/records.c cupti/rules.c cupti/samples.c cupti/sampling.c)
+    cupti/activity.c cupti/buffers.c cupti/callbacks.c cupti/configuration.c cupti/host.c cupti/images.c
+    cupti/metrics.c cupti/placement.c cupti/queries.c cupti/ranges.c cupti/real.c cupti/reasons.c cupti/records.c
+    cupti/rules.c cupti/samples.c cupti/sampling.c cupti/target.c)
+  target_include_directories(standin_cupti${major} PUBLIC "${standin_empty_headers}")
   target_compile_definitions(standin_cupti${major} PRIVATE
     STANDIN_CUDA_MAJOR=${major} STANDIN_REAL_CUPTI="${PROF_CUPTI_LIBRARY}")
   target_link_options(standin_cupti${major} PRIVATE
@@ -65,8 +71,8 @@ file(GENERATE OUTPUT callback_ids.inc CONTENT "${callback_ids}")
 find_path(STANDIN_ZSTD_INCLUDE zstd.h REQUIRED)
 find_library(STANDIN_ZSTD_LIBRARY zstd REQUIRED)
 add_executable(standin_replay
-  replayer/calls.c replayer/main.c replayer/perform.c replayer/plan.c replayer/samples.c replayer/table.c
-  replayer/workload.c)
+  replayer/calls.c replayer/counters.c replayer/main.c replayer/perform.c replayer/plan.c replayer/samples.c
+  replayer/table.c replayer/workload.c)
 set_target_properties(standin_replay PROPERTIES OUTPUT_NAME replay)
 target_include_directories(standin_replay PRIVATE "${CMAKE_CURRENT_BINARY_DIR}" "${STANDIN_ZSTD_INCLUDE}")
 # It calls neither the runtime nor the driver, but a profiler expects to find both in the process.

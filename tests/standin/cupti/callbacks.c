@@ -47,6 +47,12 @@ static void on_call(struct sim_call *call, CUpti_ApiCallbackSite site)
     call_subscriber(SIM_IN_API_CALLBACK, call->domain, call->id, &data);
 }
 
+static void forget(CUcontext context)
+{
+    sampling_forget(context);
+    ranges_forget(context);
+}
+
 static void on_resource(CUpti_CallbackIdResource event, CUcontext context, CUstream stream)
 {
     if (event == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
@@ -56,13 +62,13 @@ static void on_resource(CUpti_CallbackIdResource event, CUcontext context, CUstr
     call_subscriber(destroys_stream ? SIM_IN_STREAM_DESTROY_CALLBACK : SIM_IN_RESOURCE_CALLBACK,
                     CUPTI_CB_DOMAIN_RESOURCE, event, &data);
     if (event == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
-        sampling_forget(context);
+        forget(context);
 }
 
 static void on_module(CUpti_CallbackIdResource event, CUcontext context, uint32_t id,
                       const struct sim_cubin *cubin)
 {
-    char *copy = memcpy(sim_zalloc(cubin->size, 1), cubin->bytes, cubin->size);
+    char *copy = sim_copy(cubin->bytes, cubin->size);
     CUpti_ModuleResourceData module = {.moduleId = id, .cubinSize = cubin->size, .pCubin = copy};
     CUpti_ResourceData data = {.context = context, .resourceDescriptor = &module};
     call_subscriber(SIM_IN_MODULE_CALLBACK, CUPTI_CB_DOMAIN_RESOURCE, event, &data);
@@ -80,7 +86,7 @@ static void on_initialized(void)
 static void detach(void)
 {
     for (CUcontext context = sim_contexts(); context; context = context->next)
-        sampling_forget(context);
+        forget(context);
     activity_detach();
 }
 
@@ -106,8 +112,15 @@ static void on_work(const struct sim_work *work)
 
 __attribute__((constructor)) static void attach(void)
 {
-    static const struct sim_tool tool = {on_initialized,      on_call, on_resource, on_module,
-                                         sampling_serializes, on_work};
+    static const struct sim_tool tool = {
+        .initialized = on_initialized,
+        .call = on_call,
+        .resource = on_resource,
+        .module = on_module,
+        .serializes = sampling_serializes,
+        .measure = ranges_measure,
+        .work = on_work,
+    };
     sim_attach(&tool);
 }
 
@@ -116,7 +129,7 @@ static CUptiResult try_to_subscribe(CUpti_SubscriberHandle *subscriber, CUpti_Ca
 {
     /* Under one name, so that STANDIN_FAIL=cuptiSubscribe covers both versions. */
     __attribute__((cleanup(control_end))) CUptiResult refusal =
-        control_begin("cuptiSubscribe", SET_UP | SUBSCRIBING);
+        control_begin("cuptiSubscribe", SET_UP | NO_SUBSCRIBER);
     if (refusal)
         return refusal;
     forbid_in_constructor("cuptiSubscribe");

@@ -9,6 +9,7 @@
 /* What cuptiGetVersion() gives for each release. */
 enum {
     VERSION_12_4 = 22,
+    VERSION_12_6 = 24,
     VERSION_12_8 = 26,
     VERSION_12_9 = 27,
     VERSION_12_9_UPDATE_1 = 28,
@@ -18,8 +19,8 @@ enum {
 
 enum call_rule {
     ANY_TIME = 0,
-    SET_UP = 1 << 0,      /* Belongs on the thread that runs InitializeInjection, while that runs. */
-    SUBSCRIBING = 1 << 1, /* Needs no earlier subscription. */
+    SET_UP = 1 << 0,        /* Belongs on the thread that runs InitializeInjection, while that runs. */
+    NO_SUBSCRIBER = 1 << 1, /* Needs no earlier subscription. */
 };
 
 /* Opens a function that must not overlap another like it, and returns from it if it is to fail. */
@@ -52,6 +53,7 @@ uint32_t library_version(void);
 
 /* real.c */
 
+void *real_function(const char *name);
 size_t record_size(CUpti_ActivityKind kind);
 uint64_t cubin_crc(struct sim_cubin *cubin);
 
@@ -98,10 +100,17 @@ void buffers_flush(bool forced);
 
 /* sampling.c */
 
+bool sampling_enabled(void);
 bool sampling_started(void);
 bool sampling_serializes(CUcontext context);
 void sampling_add_kernel(const struct sim_work *work);
 void sampling_forget(CUcontext context);
 void forbid_sampling_with_old_tracing(void);
+
+/* ranges.c */
+
+bool ranges_enabled(void);
+bool ranges_measure(struct sim_work *kernel);
+void ranges_forget(CUcontext context);
 
 #endif

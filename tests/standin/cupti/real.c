@@ -15,6 +15,8 @@
     X(cuptiGetCubinCrc)           \
     X(cuptiGetSassToSourceCorrelation)
 
+static void *library;
+
 static struct real_functions {
 #define DECLARE(function) __typeof__(function) *(function);
     REAL_FUNCTIONS(DECLARE)
@@ -45,7 +47,7 @@ static size_t measure_record(CUpti_ActivityKind kind)
     return (size_t)((uint8_t *)record - probe.bytes);
 }
 
-static void *look_up(void *library, const char *name)
+static void *look_up(const char *name)
 {
     void *function = library ? dlsym(library, name) : NULL;
     if (!function)
@@ -55,8 +57,8 @@ static void *look_up(void *library, const char *name)
 
 static void load(void)
 {
-    void *library = dlopen(STANDIN_REAL_CUPTI, RTLD_NOW | RTLD_LOCAL);
-#define LOOK_UP(function) functions.function = (__typeof__(function) *)look_up(library, #function);
+    library = dlopen(STANDIN_REAL_CUPTI, RTLD_NOW | RTLD_LOCAL);
+#define LOOK_UP(function) functions.function = (__typeof__(function) *)look_up(#function);
     REAL_FUNCTIONS(LOOK_UP)
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         layouts[i].real_size = measure_record(layouts[i].kind);
@@ -67,6 +69,12 @@ static const struct real_functions *real(void)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
     return &functions;
+}
+
+void *real_function(const char *name)
+{
+    real();
+    return look_up(name);
 }
 
 /* 0 for a kind that is not modelled. */

@@ -33,7 +33,7 @@ CUptiResult control_begin(const char *function, unsigned rules)
     CUptiResult injected = free_call(function);
     if (attachment == SUBSCRIBE_FAILED)
         sim_violation("%s after cuptiSubscribe failed", function);
-    if (attachment == NOT_SUBSCRIBED && !(rules & SUBSCRIBING))
+    if (attachment == NOT_SUBSCRIBED && !(rules & NO_SUBSCRIBER))
         sim_violation("%s before cuptiSubscribe", function);
     if ((rules & SET_UP) && sim_injection_running() && !sim_thread()->in_injection)
         sim_violation("%s on another thread while InitializeInjection runs", function);

@@ -20,6 +20,11 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct sampler samplers[SIM_MAX_DEVICES];
 static atomic_int enabled_count, started_count;
 
+bool sampling_enabled(void)
+{
+    return enabled_count > 0;
+}
+
 bool sampling_started(void)
 {
     return started_count > 0;
@@ -129,6 +134,8 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *pParams)
     CONTROL_CALL(ANY_TIME);
     CHECK_PARAMS(pParams, CUpti_PCSamplingEnableParams);
     require_alive(__func__, pParams->ctx);
+    if (ranges_enabled())
+        sim_violation("%s together with the range profiler", __func__);
     sim_forbid_during_capture(__func__, pParams->ctx, NULL);
     struct sampler *sampler = &samplers[pParams->ctx->device];
     pthread_mutex_lock(&lock);

@@ -67,7 +67,7 @@ CUresult sim_cubin_copy(struct sim_cubin *cubin, const void *image)
     /* No size comes with an image, but its two tables of headers come last. */
     cubin->size = sim_max(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr),
                           header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr));
-    cubin->bytes = memcpy(sim_zalloc(cubin->size, 1), image, cubin->size);
+    cubin->bytes = sim_copy(image, cubin->size);
     return CUDA_SUCCESS;
 }
 

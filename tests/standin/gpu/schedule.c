@@ -31,6 +31,11 @@ static void count_kernel(struct sim_work *work)
         collectives_launched[work->context->device]++;
 }
 
+bool sim_measure(struct sim_work *work)
+{
+    return work->kind == SIM_KERNEL && sim_tool() && sim_tool()->measure(work);
+}
+
 void sim_submit(CUstream stream, struct sim_work *work)
 {
     if (sim_capture_add(stream, work))
@@ -44,6 +49,8 @@ void sim_submit(CUstream stream, struct sim_work *work)
     pthread_mutex_lock(&lock);
     if (work->kind == SIM_KERNEL)
         count_kernel(work);
+    /* Under the lock, so that ranges come in the order in which their kernels run. */
+    serialized |= sim_measure(work);
     work->start = earliest_start(stream, serialized);
     work->end = work->start + work->duration;
     stream->busy_until = work->end;

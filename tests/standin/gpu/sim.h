@@ -40,6 +40,7 @@ _Noreturn void sim_violation(const char *format, ...) __attribute__((format(prin
 /* For a wrong use of the stand-in itself, as opposed to a wrong use of CUDA. Exits 2. */
 _Noreturn void sim_die(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void *sim_zalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *sim_copy(const void *bytes, size_t size) __attribute__((returns_nonnull));
 /* Returns `items` with room for one more than `count`. */
 void *sim_grow(void *items, size_t count, size_t *capacity, size_t size) __attribute__((returns_nonnull));
 uint64_t sim_now(void);
@@ -51,7 +52,7 @@ struct sim_settings {
     uint64_t devices, driver_version, cupti_version, first_correlation, internal_launch;
     uint64_t kernel_us, hang_launch, hang_ms;
     uint64_t pcs, pc_step, dropped_samples, non_user_samples, hardware_full_at, decode_lag;
-    uint64_t dropped_records, fatal_after;
+    uint64_t dropped_records, fatal_after, extra_ranges, profiling_disabled;
 };
 
 struct sim_settings *sim_settings(void);
@@ -136,6 +137,11 @@ struct sim_sample {
     uint64_t cubin_crc; /* 0 if the cubin is not known. */
 };
 
+struct sim_counter {
+    const char *name;
+    double value;
+};
+
 enum sim_work_kind {
     SIM_KERNEL,
     SIM_COPY,
@@ -154,6 +160,8 @@ struct sim_work {
     bool replayed; /* Its samples are the ones listed here, not the ones of its profile. */
     const struct sim_sample *samples;
     size_t sample_count;
+    struct sim_counter *counters; /* These replace the usual values. */
+    size_t counter_count;
 
     uint64_t bytes;
     uint32_t value;
@@ -177,6 +185,9 @@ bool sim_is_device_address(CUdeviceptr address);
 
 /* Gives the work its times and runs it, or adds it to the graph that the stream is being captured into. */
 void sim_submit(CUstream stream, struct sim_work *work);
+/* True if the range profiler takes this work, whose duration then covers every pass. sim_submit() calls it.
+ */
+bool sim_measure(struct sim_work *work);
 /* Runs work whose times the caller chose. Synchronization waits for it only if a call started it. */
 void sim_submit_timed(const struct sim_work *work);
 /* Waits for one stream, or for the whole context if `stream` is null. */
@@ -231,6 +242,7 @@ struct sim_tool {
     void (*module)(CUpti_CallbackIdResource event, CUcontext context, uint32_t id,
                    const struct sim_cubin *cubin);
     bool (*serializes)(CUcontext context);
+    bool (*measure)(struct sim_work *kernel);
     void (*work)(const struct sim_work *work);
 };
 

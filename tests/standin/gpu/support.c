@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -44,6 +45,11 @@ void *sim_zalloc(size_t count, size_t size)
     if (!memory)
         sim_die("out of memory");
     return memory;
+}
+
+void *sim_copy(const void *bytes, size_t size)
+{
+    return memcpy(sim_zalloc(size, 1), bytes, size);
 }
 
 void *sim_grow(void *items, size_t count, size_t *capacity, size_t size)

@@ -65,6 +65,7 @@ static void submit_all(const struct row *list)
         work.asynchronous = row->call && strstr(row->call->name, "Async");
         if (work.direction == CUPTI_ACTIVITY_MEMCPY_KIND_PTOP)
             work.peer = contexts[(row->lane->device + 1) % sim_settings()->devices];
+        sim_measure(&work);
         if (row->timed)
             choose_times(row, &work);
         sim_submit_timed(&work);

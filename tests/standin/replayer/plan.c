@@ -109,3 +109,17 @@ void workload_plan(struct workload *workload)
     free(calls.rows);
     place_stray_work(workload);
 }
+
+bool row_is_kernel(const struct row *row)
+{
+    return row->kind == ROW_WORK && row->description.kind == SIM_KERNEL;
+}
+
+struct row *index_find_kernel(const struct row_index *kernels, const struct table *table)
+{
+    size_t position = index_find(kernels, (uint32_t)table_number(table, "correlation", UINT32_MAX));
+    if (position == kernels->count)
+        input_error(table->path, table->line, "no kernel in the workload has the correlation id %s",
+                    table_text(table, "correlation"));
+    return kernels->rows[position];
+}

@@ -11,25 +11,16 @@ struct listed_sample {
 
 static const char *const required[] = {"correlation", "pc", "stall", "samples", NULL};
 
-static bool is_kernel(const struct row *row)
-{
-    return row->kind == ROW_WORK && row->description.kind == SIM_KERNEL;
-}
-
 static struct listed_sample read_sample(const struct table *table, const struct row_index *kernels)
 {
     for (const char *const *column = required; *column; column++)
         table_require(table, *column);
-    size_t position = index_find(kernels, (uint32_t)table_number(table, "correlation", UINT32_MAX));
-    if (position == kernels->count)
-        input_error(table->path, table->line, "no kernel in the workload has the correlation id %s",
-                    table_text(table, "correlation"));
+    struct row *kernel = index_find_kernel(kernels, table);
     int stall = sim_stall(table_text(table, "stall"));
     if (stall < 0)
         input_error(table->path, table->line, "more than %d stall reasons, the GPU's own included",
                     SIM_MAX_STALLS);
 
-    struct row *kernel = kernels->rows[position];
     const char *function = table_text(table, "function");
     struct sim_sample sample = {
         .function = *function ? function : kernel->name,
@@ -56,7 +47,7 @@ static int compare_samples(const void *left, const void *right)
 void workload_read_samples(struct workload *workload, const char *path)
 {
     table_open(&workload->sample_table, path, required);
-    struct row_index kernels = index_rows(workload, is_kernel);
+    struct row_index kernels = index_rows(workload, row_is_kernel);
     struct listed_sample *listed = NULL;
     size_t count = 0;
     size_t capacity = 0;

@@ -1,4 +1,4 @@
-/* A recorded workload: read (workload.c), arranged (plan.c), given samples (samples.c) and performed. */
+/* A recorded workload: read (workload.c), arranged (plan.c), given samples and counters, and performed. */
 #ifndef REPLAYER_WORKLOAD_H
 #define REPLAYER_WORKLOAD_H
 
@@ -40,7 +40,7 @@ struct row {
 };
 
 struct workload {
-    struct table table, sample_table;
+    struct table table, sample_table, counter_table;
     struct row *rows; /* By start, then by line. */
     size_t row_count;
     struct lane *lanes;
@@ -52,6 +52,7 @@ struct workload {
 void workload_read(struct workload *workload, const char *path);
 void workload_plan(struct workload *workload);
 void workload_read_samples(struct workload *workload, const char *path);
+void workload_read_counters(struct workload *workload, const char *path);
 void workload_perform(struct workload *workload);
 
 /* plan.c: the rows of one kind that have a correlation id, by that id and then in the file's order. */
@@ -64,6 +65,9 @@ struct row_index {
 struct row_index index_rows(const struct workload *workload, bool (*wanted)(const struct row *row));
 /* The position of the first row with that id, or `index->count`. */
 size_t index_find(const struct row_index *index, uint32_t correlation);
+bool row_is_kernel(const struct row *row);
+/* The first kernel with the `correlation` of the table's current row. There must be one. */
+struct row *index_find_kernel(const struct row_index *kernels, const struct table *table);
 
 /* calls.c */
 

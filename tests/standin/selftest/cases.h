@@ -20,7 +20,7 @@ struct test_case {
     }
 
 /* Each ends with a case that has no name. */
-extern const struct test_case violation_cases[], behaviour_cases[];
+extern const struct test_case violation_cases[], behaviour_cases[], module_cases[], range_cases[];
 
 /* Run by the injected library: from its constructor, and from InitializeInjection. */
 extern void (*on_load)(void);

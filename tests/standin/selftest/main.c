@@ -89,7 +89,7 @@ static bool passes(const char *program, const struct test_case *test)
 
 int main(int argc, char **argv)
 {
-    const struct test_case *const lists[] = {violation_cases, behaviour_cases};
+    const struct test_case *const lists[] = {violation_cases, behaviour_cases, module_cases, range_cases};
     int failures = 0;
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (const struct test_case *test = lists[i]; test->name; test++) {

@@ -1,6 +1,6 @@
 /* An injected profiler that prints what it sees, for check-replay. With OBSERVER_SAMPLES it samples each
- * launch. */
-#include "client.h"
+ * launch, and with OBSERVER_COUNTER it measures that metric for each. */
+#include "range_client.h"
 
 #include <inttypes.h>
 #include <nvtx3/nvToolsExt.h>
@@ -10,7 +10,8 @@
 #include <string.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static CUcontext sampled_context;
+static CUcontext sampled_context, measured_context;
+static const char *counter;
 static _Thread_local int depth, calls, open_ranges;
 static _Thread_local struct {
     const char *name;
@@ -41,6 +42,21 @@ static void print_sample(const CUpti_PCSamplingPCData *record, const char *stall
     printf("sample %u %" PRIu64 " %s %u\n", record->correlationId, record->pcOffset, stall, samples);
 }
 
+static void measure(const CUpti_CallbackData *call)
+{
+    if (call->callbackSite == CUPTI_API_ENTER) {
+        pthread_mutex_lock(&lock);
+        OK(ranges_clear());
+        OK(ranges_start());
+        return;
+    }
+    OK(ranges_stop());
+    EXPECT(ranges_decode(), 0);
+    for (size_t i = 0; i < ranges_count(); i++)
+        printf("counter %u %g\n", call->correlationId, ranges_value(i, counter));
+    pthread_mutex_unlock(&lock);
+}
+
 static void bracket(const CUpti_CallbackData *call)
 {
     OK(cuCtxSynchronize());
@@ -68,6 +84,9 @@ static void observe_call(CUpti_CallbackDomain domain, CUpti_CallbackId id, const
     if (depth == 1 && sampled_context && call->context == sampled_context &&
         strstr(call->functionName, "Launch"))
         bracket(call);
+    if (depth == 1 && measured_context && call->context == measured_context &&
+        strstr(call->functionName, "Launch"))
+        measure(call);
     depth -= !is_entry;
 }
 
@@ -78,6 +97,9 @@ static void observe(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && !sampled_context && getenv("OBSERVER_SAMPLES")) {
         sampled_context = ((const CUpti_ResourceData *)data)->context;
         sampling_set_up(sampled_context, SERIALIZED, true, 100);
+    } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED && !measured_context && counter) {
+        measured_context = ((const CUpti_ResourceData *)data)->context;
+        ranges_set_up(measured_context, &counter, 1, 16);
     }
 }
 
@@ -88,6 +110,7 @@ static void finish(void)
 
 int InitializeInjection(void)
 {
+    counter = getenv("OBSERVER_COUNTER");
     on_callback = observe;
     on_record = print_record;
     on_sample = print_sample;
