@@ -78,6 +78,25 @@ TEST(ring_that_went_on_during_its_last_write_is_read_once)
     expect_before_and_after_folding("written,20,0\nacross,10,30\nopen,50,20\n", "abrupt_end,1\n");
 }
 
+TEST(ring_that_the_writer_overtook_after_it_was_copied_hides_no_later_chunk)
+{
+    begin_trace();
+    mark(10, "a");
+    mark(20, "b");
+    mark(30, "c");
+    save_with_spool(false);
+    built.lane->records.count /= 3; /* the writer had seen only the first */
+    flush_thread();
+    mark(20, "b");
+    mark(30, "c");
+    mark(40, "d");
+    flush_thread();
+    save_trace();
+    int owner = hold_spool_as_its_owner();
+    expect_reading("a,10,0\nb,20,0\nc,30,0\nd,40,0\n", "");
+    close(owner);
+}
+
 TEST(chunk_torn_at_any_length_is_made_good_by_the_spool)
 {
     for (size_t landed = 1;; landed++) {
@@ -167,6 +186,8 @@ int main(void)
         cmocka_unit_test_setup(killed_processs_events_come_from_its_spool, set_up),
         cmocka_unit_test_setup(chunk_written_but_not_yet_freed_is_read_once, set_up),
         cmocka_unit_test_setup(ring_that_went_on_during_its_last_write_is_read_once, set_up),
+        cmocka_unit_test_setup(ring_that_the_writer_overtook_after_it_was_copied_hides_no_later_chunk,
+                               set_up),
         cmocka_unit_test_setup(chunk_torn_at_any_length_is_made_good_by_the_spool, set_up),
         cmocka_unit_test_setup(records_that_wrap_round_the_rings_end_are_read_in_order, set_up),
         cmocka_unit_test_setup(drops_that_only_the_spool_knows_of_are_counted, set_up),
