@@ -42,7 +42,7 @@ foreach(major 12 13)
   add_standin_library(standin_cupti${major} cupti ${major}
     cupti/activity.c cupti/buffers.c cupti/callbacks.c cupti/configuration.c cupti/host.c cupti/images.c
     cupti/metrics.c cupti/placement.c cupti/queries.c cupti/ranges.c cupti/real.c cupti/reasons.c cupti/records.c
-    cupti/rules.c cupti/samples.c cupti/sampling.c cupti/target.c)
+    cupti/rules.c cupti/samples.c cupti/sampling.c cupti/sanitizers.c cupti/target.c)
   target_include_directories(standin_cupti${major} PUBLIC "${standin_empty_headers}")
   target_compile_definitions(standin_cupti${major} PRIVATE
     STANDIN_CUDA_MAJOR=${major} STANDIN_REAL_CUPTI="${PROF_CUPTI_LIBRARY}")

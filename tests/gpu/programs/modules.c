@@ -42,6 +42,12 @@ int nvrtcDestroyProgram(void **program);
 
 static void *driver, *nvrtc;
 
+/* GCC 12's leak checker can misread the thread-local storage of a library that dlopen loaded, and crash. */
+__attribute__((visibility("default"))) const char *__asan_default_options(void)
+{
+    return "intercept_tls_get_addr=0";
+}
+
 __attribute__((format(printf, 2, 3))) static _Noreturn void quit(int status, const char *format, ...)
 {
     va_list arguments;

@@ -57,6 +57,12 @@ void *real_function(const char *name);
 size_t record_size(CUpti_ActivityKind kind);
 uint64_t cubin_crc(struct sim_cubin *cubin);
 
+/* sanitizers.c */
+
+void suit_to_sanitizers(void *library);
+/* While true, what this thread allocates is never reported as a leak. */
+void excuse_leaks(bool excused);
+
 /* activity.c */
 
 bool activity_enabled(CUpti_ActivityKind kind);

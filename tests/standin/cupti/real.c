@@ -6,6 +6,8 @@
 #include "internal.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
 
 #define REAL_FUNCTIONS(X)         \
     X(cuptiGetResultString)       \
@@ -60,6 +62,7 @@ static void load(void)
     library = dlopen(STANDIN_REAL_CUPTI, RTLD_NOW | RTLD_LOCAL);
 #define LOOK_UP(function) functions.function = (__typeof__(function) *)look_up(#function);
     REAL_FUNCTIONS(LOOK_UP)
+    suit_to_sanitizers(library);
     for (size_t i = 0; i < COUNT_OF(layouts); i++)
         layouts[i].real_size = measure_record(layouts[i].kind);
 }
@@ -142,8 +145,24 @@ CUptiResult cuptiGetCubinCrc(CUpti_GetCubinCrcParams *pParams)
     return real()->cuptiGetCubinCrc(pParams);
 }
 
+static char *reallocate(char *text)
+{
+    char *copy = text ? sim_copy(text, strlen(text) + 1) : NULL;
+    free(text);
+    return copy;
+}
+
+/* The real one leaks. Its two strings are allocated anew, so that a client that leaks them is still caught.
+ */
 CUptiResult cuptiGetSassToSourceCorrelation(CUpti_GetSassToSourceCorrelationParams *pParams)
 {
     FREE_CALL();
-    return real()->cuptiGetSassToSourceCorrelation(pParams);
+    excuse_leaks(true);
+    CUptiResult result = real()->cuptiGetSassToSourceCorrelation(pParams);
+    excuse_leaks(false);
+    if (!result && pParams->lineNumber) {
+        pParams->fileName = reallocate(pParams->fileName);
+        pParams->dirName = reallocate(pParams->dirName);
+    }
+    return result;
 }
