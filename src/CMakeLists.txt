@@ -1,5 +1,5 @@
 # Third-party libraries are static: libprof.so must not clash with its host's, and the commands must run anywhere.
-foreach(library zstd inih iberty)
+foreach(library zstd inih iberty dw elf z lzma bz2)
   find_library(PROF_LIB_${library} NAMES lib${library}.a)
   if(NOT PROF_LIB_${library})
     message(FATAL_ERROR "lib${library}.a was not found. Run tools/setup.")
@@ -21,10 +21,13 @@ add_room(format prof_base ${PROF_LIB_zstd})
 add_room(settings prof_base ${PROF_LIB_inih})
 add_room(recorder prof_format prof_settings Threads::Threads)
 add_room(sources/nvtx prof_recorder cuda_headers)
-add_room(sources/cuda prof_recorder cuda_headers ${CMAKE_DL_LIBS})
-add_room(reader prof_format ${PROF_LIB_iberty} Threads::Threads)
+add_room(cupti prof_format cuda_headers ${CMAKE_DL_LIBS})
+add_room(sources/cuda prof_recorder prof_cupti)
+add_room(reader prof_format ${PROF_LIB_iberty} ${PROF_LIB_dw} ${PROF_LIB_elf} ${PROF_LIB_z} ${PROF_LIB_lzma}
+         ${PROF_LIB_bz2} ${PROF_LIB_zstd} Threads::Threads ${CMAKE_DL_LIBS})
 add_room(reports prof_reader m)
-target_compile_definitions(prof_sources_cuda PRIVATE PROF_BUILD_CUPTI="${PROF_CUPTI_LIBRARY}")
+target_compile_definitions(prof_cupti PRIVATE PROF_BUILD_CUPTI="${PROF_CUPTI_LIBRARY}")
+target_include_directories(prof_cupti PUBLIC cupti/empty)
 
 add_library(prof SHARED inject/inject.c)
 target_include_directories(prof PUBLIC ../include)
@@ -34,9 +37,10 @@ set_target_properties(prof PROPERTIES SOVERSION 0 LINK_DEPENDS "${CMAKE_CURRENT_
 target_link_options(prof PRIVATE
   "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/inject/exports.map,--exclude-libs,ALL,-z,nodelete,-z,now")
 
-# The reader as users link it: the same objects, with only reader.h's functions visible.
+# The reader as users link it: the same objects, with only reader.h's functions visible. The static libdw
+# cannot go in a shared library.
 add_library(prof-reader SHARED $<TARGET_OBJECTS:prof_reader>)
 target_include_directories(prof-reader PUBLIC ../include)
-target_link_libraries(prof-reader PRIVATE prof_format ${PROF_LIB_iberty} Threads::Threads)
+target_link_libraries(prof-reader PRIVATE prof_format ${PROF_LIB_iberty} dw Threads::Threads)
 target_link_options(prof-reader PRIVATE "LINKER:--exclude-libs,ALL")
 set_target_properties(prof-reader PROPERTIES SOVERSION 0)

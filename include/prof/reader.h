@@ -44,6 +44,7 @@ struct prof_process {
     int64_t start_ns;
     int64_t last_ns; /* its end, or the last that is known of it */
     int64_t age_ns;  /* how old `last_ns` is, for a running process whose spool is out of reach */
+    int64_t pass;    /* from 1, under application replay */
 };
 
 struct prof_thread {
@@ -82,7 +83,16 @@ struct prof_device {
     const char *name;  /* from NVTX */
 };
 
-/* A CUDA function or a stall reason. */
+/* One level of a CPU stack. An inlined function is a level of its own. */
+struct prof_frame {
+    const struct prof_frame *caller;
+    const char *module;
+    uint64_t address; /* in the module's file */
+    const char *function, *file;
+    int64_t line;
+};
+
+/* A CUDA function, a stall reason or a GPU counter. */
 struct prof_symbol {
     uint32_t index;
     const char *name;
@@ -139,6 +149,7 @@ struct prof_call {
     const struct prof_path *started;  /* and the open start/end ranges that its thread began */
     const struct prof_kernel *kernel; /* that it launched */
     bool still_open;
+    const struct prof_frame *stack; /* a launch's innermost frame, if the visitor asked for stacks */
 };
 
 /* What kernels, copies and memsets share. */
@@ -156,7 +167,10 @@ struct prof_launch {
     const struct prof_kernel *kernel;
     int64_t grid[3], block[3], registers, shared_bytes;
     int64_t samples;
-    const char *not_sampled; /* why `samples` is unknown, as a word such as "thinned" */
+    const char *not_sampled;     /* why `samples` is unknown, as a word such as "thinned" */
+    bool counted;                /* if it was replayed for that, it has no end or duration */
+    double occupancy;            /* theoretical, from 0 to 1; negative if it is not known */
+    const char *occupancy_limit; /* such as "registers"; null at 100% */
 };
 
 struct prof_copy {
@@ -175,6 +189,18 @@ struct prof_sample {
     const struct prof_symbol *stall;
     int64_t samples;
     int64_t not_issued; /* the part of `samples` in which the warp's scheduler issued nothing */
+    const char *file;
+    int64_t line;
+};
+
+/* One counter of one launch in one pass. The passes of a launch are to be averaged, never summed. */
+struct prof_reading {
+    const struct prof_process *process;
+    int64_t launch, correlation; /* the first pass's, or else an unknown launch and its own correlation id */
+    const struct prof_kernel *kernel;
+    const struct prof_symbol *counter;
+    double value;
+    int64_t start_ns, end_ns; /* its own pass's */
 };
 
 /*
@@ -189,6 +215,9 @@ struct prof_visitor {
     void (*copy)(const struct prof_copy *copy, void *user);
     void (*sample)(const struct prof_sample *sample, void *user);
     size_t max_paths; /* ranges get a `path` until there are this many distinct ones */
+    /* Of application replay's later passes, only this is called. */
+    void (*reading)(const struct prof_reading *reading, void *user);
+    bool stacks; /* symbolizes them, from the binaries on this machine */
 };
 
 /* Something that was lost, or that the program did and the model could not match. */

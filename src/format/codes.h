@@ -32,6 +32,10 @@ enum name_space {
     NAME_GPU_FUNCTION,
     NAME_STALL,
     NAME_NOTICE,
+    NAME_FILE,
+    NAME_COUNTER,
+    NAME_MODULE, /* its identity, a space and its path */
+    NAME_STACK,  /* MODULE:HEX for each frame, innermost first, between spaces */
     NAME_SPACE_COUNT
 };
 
@@ -42,6 +46,9 @@ enum notice {
     NOTICE_CUDA_NOT_TRACED,
     NOTICE_SAMPLING_REFUSED,
     NOTICE_CUPTI_FAILED,
+    NOTICE_COUNTERS_REFUSED,
+    NOTICE_NO_STACKS,
+    NOTICE_NO_LINES,
     NOTICE_COUNT
 };
 
@@ -61,6 +68,9 @@ enum sampling_outcome {
     SAMPLING_OVERFLOW,
     SAMPLING_INTERRUPTED,
     SAMPLING_CONTINUOUS,
+    SAMPLING_FILTERED,
+    SAMPLING_COUNTED,
+    SAMPLING_REPLAYED, /* counted, and its times are those of the replay */
     SAMPLING_OUTCOME_COUNT
 };
 
@@ -74,6 +84,7 @@ enum loss {
     LOSS_SAMPLES_DROPPED,
     LOSS_SAMPLES_OUTSIDE_KERNELS,
     LOSS_SAMPLE_BUFFERS,
+    LOSS_READINGS,
     LOSS_COUNT
 };
 
@@ -86,6 +97,7 @@ enum profiler_cause {
 enum source {
     SOURCE_NVTX = 1 << 0,
     SOURCE_CUDA = 1 << 1,
+    SOURCE_STACKS = 1 << 2,
 };
 
 enum stop_reason {

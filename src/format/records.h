@@ -43,7 +43,8 @@ enum encoding {
 #define CALL_ENTER_FIELDS(F) F(uint32_t, function, PLAIN) F(uint32_t, correlation, DELTA)
 #define CALL_EXIT_FIELDS(F) F(uint32_t, result, RUN)
 /* While some stream is `in_capture`, a launch may only add a node to a graph. */
-#define LAUNCH_FIELDS(F) F(uint32_t, kernel, PLAIN) F(uint32_t, sampling, RUN) F(uint32_t, in_capture, RUN)
+#define LAUNCH_FIELDS(F) \
+    F(uint32_t, kernel, PLAIN) F(uint32_t, sampling, RUN) F(uint32_t, in_capture, RUN) F(uint32_t, stack, RUN)
 
 /* `start` is on CUPTI's clock, the wall clock, and 0 where CUPTI gave no times. */
 #define GPU_WORK_FIELDS(F)          \
@@ -111,9 +112,16 @@ enum encoding {
     F(uint32_t, sources, PLAIN)    \
     F(uint32_t, host, TEXT)        \
     F(uint32_t, command, TEXT)     \
-    F(uint32_t, spool, TEXT)
+    F(uint32_t, spool, TEXT) F(uint32_t, pass, PLAIN)
 
 #define STOP_FIELDS(F) F(uint32_t, reason, PLAIN) F(uint32_t, write_error, PLAIN) F(uint64_t, chunks, PLAIN)
+
+#define SOURCE_LINE_FIELDS(F) \
+    F(uint64_t, module, RUN)  \
+    F(uint32_t, function, RUN) F(uint64_t, pc, DELTA) F(uint32_t, file, RUN) F(uint32_t, line, DELTA)
+
+/* `value` is the bits of a double. */
+#define READING_FIELDS(F) F(uint32_t, correlation, RUN) F(uint32_t, counter, PLAIN) F(uint64_t, value, PLAIN)
 
 #define RECORD_KINDS(X)                           \
     X(1, push, EVENT_FIELDS)                      \
@@ -138,7 +146,7 @@ enum encoding {
     X(20, thread_begin, THREAD_BEGIN_FIELDS)      \
     X(21, thread_end, NO_FIELDS)                  \
     X(22, start, START_FIELDS)                    \
-    X(23, stop, STOP_FIELDS)
+    X(23, stop, STOP_FIELDS) X(24, source_line, SOURCE_LINE_FIELDS) X(25, reading, READING_FIELDS)
 
 #define DECLARE_KIND(number, kind, FIELDS) RECORD_##kind = number,
 enum record_kind {

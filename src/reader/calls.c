@@ -58,8 +58,11 @@ static void launch(struct model *model, struct thread *thread, const struct laun
     thread->call.kernel = record->kernel ? catalog_kernel(model, record->kernel) : NULL;
     /* A captured launch runs nothing, and a graph may hold no kernel. */
     thread->call_expects_kernel = outcome != SAMPLING_CAPTURE && !record->in_capture && record->kernel;
+    thread->call.stack = record->stack && model->visitor.stacks ? catalog_stack(model, record->stack) : NULL;
+    int64_t ordinal = readings_next_ordinal(model, thread->call.kernel);
     struct pending *pending = pending_of_call(model, thread);
     if (pending) {
+        pending->ordinal = ordinal;
         pending->call = thread->call;
         /* It counts as sampled only once its samples are all in. */
         pending->sampling = outcome == SAMPLING_TAKEN ? SAMPLING_INTERRUPTED : outcome;

@@ -124,10 +124,9 @@ const struct prof_symbol *catalog_symbol(struct model *model, enum name_space sp
     struct prof_symbol *symbol = map_get(&model->resolved[space], id);
     if (symbol)
         return symbol;
-    bool is_stall = space == NAME_STALL;
-    const struct text *name =
-        without_version(model, name_or_placeholder(model, space, 0, id, is_stall ? "stall" : "call"));
-    struct map *by_text = is_stall ? &model->stalls : &model->functions;
+    const char *noun = space == NAME_STALL ? "stall" : space == NAME_COUNTER ? "counter" : "call";
+    const struct text *name = without_version(model, name_or_placeholder(model, space, 0, id, noun));
+    struct map *by_text = &model->symbols[space];
     if (!(symbol = map_get(by_text, name->index))) {
         symbol = model_allocate(model, sizeof *symbol);
         *symbol = (struct prof_symbol){by_text->count, name->chars};

@@ -1,5 +1,6 @@
 /* Kernels, copies and samples wait under their correlation id until nothing later names it. */
 #include "reader/model.h"
+#include "reader/occupancy.h"
 
 struct timed_work {
     union record record;
@@ -21,6 +22,9 @@ static const char *const reasons_not_sampled[SAMPLING_OUTCOME_COUNT] = {
     [SAMPLING_OVERFLOW] = "overflow",
     [SAMPLING_INTERRUPTED] = "interrupted",
     [SAMPLING_CONTINUOUS] = "continuous",
+    [SAMPLING_FILTERED] = "filtered",
+    [SAMPLING_COUNTED] = "counted",
+    [SAMPLING_REPLAYED] = "counted",
 };
 
 static struct pending *add_pending(struct model *model, int64_t id, uint32_t correlation, uint64_t until)
@@ -56,6 +60,11 @@ static struct pending *pending_of_no_call(struct model *model, uint64_t now)
 void gpu_work_take(struct model *model, const struct cursor *cursor)
 {
     const union record *record = &cursor->record;
+    if (tag_kind(record->any.tag) == RECORD_reading) {
+        struct pending *pending = pending_of(model, record->reading.correlation, record->any.time, true);
+        VEC_PUSH(&pending->readings, record->reading);
+        return;
+    }
     if (tag_kind(record->any.tag) == RECORD_sample) {
         struct pending *pending = record->sample.correlation
                                       ? pending_of(model, record->sample.correlation, record->any.time, true)
@@ -122,6 +131,10 @@ static void give_samples(struct model *model, struct pending *pending, const str
             .pc = rows[first].pc,
             .stall = catalog_symbol(model, NAME_STALL, rows[first].stall),
         };
+        uint64_t place = (uintptr_t)map_get(&model->process->lines,
+                                            line_key(rows[first].module, rows[first].function, sample.pc));
+        sample.file = place ? catalog_given_name(model, NAME_FILE, place >> 32) : NULL;
+        sample.line = sample.file ? (uint32_t)place : PROF_UNKNOWN;
         sample.kernel = launch                 ? launch->kernel
                         : pending->call.kernel ? pending->call.kernel
                                                : sample.function;
@@ -138,14 +151,20 @@ static void give_launch(struct model *model, struct pending *pending, const stru
                         bool only_kernel)
 {
     const struct kernel_record *record = &timed->record.kernel;
-    const struct prof_gpu_work work = describe_work(model, pending, timed);
+    const struct known_device *device = map_get(&model->process->device_records, record->device);
+    const struct occupancy occupancy = occupancy_of(device ? &device->record : NULL, record);
+    struct prof_gpu_work work = describe_work(model, pending, timed);
+    if (pending->sampling == SAMPLING_REPLAYED) {
+        work.end_ns = work.duration_ns = PROF_UNKNOWN;
+        count_anomaly(model, HEALTH_replayed_launches, 1);
+    }
     /* Samples name only the call, so they are one kernel's only if the call ran no other. */
     bool one_of_many = record->graph || (pending->sampling == SAMPLING_TAKEN && !only_kernel);
     enum sampling_outcome outcome =
         one_of_many && pending->sampling <= SAMPLING_TAKEN ? SAMPLING_GRAPH : pending->sampling;
     struct prof_launch launch = {
         .work = &work,
-        .id = ++model->launch_count,
+        .id = model->process->repeats ? PROF_UNKNOWN : ++model->launch_count,
         .kernel = catalog_kernel(model, record->kernel),
         .grid = {record->grid_x, record->grid_y, record->grid_z},
         .block = {record->block_x, record->block_y, record->block_z},
@@ -153,6 +172,9 @@ static void give_launch(struct model *model, struct pending *pending, const stru
         .shared_bytes = (int64_t)record->static_shared + record->dynamic_shared,
         .samples = outcome == SAMPLING_TAKEN ? 0 : PROF_UNKNOWN,
         .not_sampled = reasons_not_sampled[outcome],
+        .counted = only_kernel && (outcome == SAMPLING_COUNTED || outcome == SAMPLING_REPLAYED),
+        .occupancy = occupancy.share,
+        .occupancy_limit = occupancy.limit,
     };
     for (size_t i = 0; outcome == SAMPLING_TAKEN && i < pending->samples.count; i++)
         launch.samples += pending->samples.items[i].samples;
@@ -160,6 +182,8 @@ static void give_launch(struct model *model, struct pending *pending, const stru
         model->visitor.launch(&launch, model->user);
     if (outcome == SAMPLING_TAKEN)
         give_samples(model, pending, &launch);
+    if (launch.counted)
+        readings_give(model, pending, &launch);
 }
 
 static const char *word_for(uint32_t code, const char *const *words, size_t count)
@@ -209,6 +233,7 @@ static void give_pending(struct model *model, struct pending *pending)
             give_copy(model, pending, work);
     }
     give_samples(model, pending, NULL);
+    readings_give(model, pending, NULL);
     count_anomaly(model, HEALTH_launches_without_kernel, pending->expects_kernel && !kernels);
 }
 
@@ -221,6 +246,7 @@ void gpu_work_release(struct model *model, uint64_t now)
         give_pending(model, pending);
         VEC_FREE(&pending->works);
         VEC_FREE(&pending->samples);
+        VEC_FREE(&pending->readings);
         free(pending);
     }
 }

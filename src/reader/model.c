@@ -48,6 +48,7 @@ static void take_bookkeeping(struct model *model, struct thread *thread, const s
     static const enum health_counter losses[LOSS_COUNT] = {
         [LOSS_GPU_RECORDS] = HEALTH_dropped_gpu_records,
         [LOSS_SAMPLE_BUFFERS] = HEALTH_sampling_overflows,
+        [LOSS_READINGS] = HEALTH_missing_readings,
         [LOSS_SAMPLES_DROPPED] = HEALTH_dropped_samples,
         [LOSS_SAMPLES_OUTSIDE_KERNELS] = HEALTH_samples_outside_kernels,
     };
@@ -107,7 +108,7 @@ static void take(struct cursor *cursor, void *user)
         ranges_take(model, cursor->thread, cursor);
     else if ((kind >= RECORD_call_enter && kind <= RECORD_launch) || kind == RECORD_sampling_end)
         calls_take(model, cursor->thread, cursor);
-    else if (kind == RECORD_kernel || kind == RECORD_copy || kind == RECORD_sample)
+    else if (kind == RECORD_kernel || kind == RECORD_copy || kind == RECORD_sample || kind == RECORD_reading)
         gpu_work_take(model, cursor);
     else
         take_bookkeeping(model, cursor->thread, cursor);
@@ -148,10 +149,14 @@ int prof_trace_replay(struct prof_trace *trace, const struct prof_visitor *visit
     struct model *model = trace->model = NEW(struct model);
     model->trace = trace;
     model->user = user;
-    memcpy(&model->visitor, visitor, MIN(visitor->size, sizeof *visitor));
+    struct prof_visitor whole = {0};
+    memcpy(&whole, visitor, MIN(visitor->size, sizeof whole));
 
-    VEC_EACH(process, &trace->processes)
+    VEC_EACH(process, &trace->processes) {
+        model->visitor = (*process)->repeats ? (struct prof_visitor){.reading = whole.reading} : whole;
         replay_process(model, *process);
+    }
+    readings_finish(model);
     health_list(trace);
     return 0;
 }
@@ -167,8 +172,9 @@ void model_destroy(struct model *model)
     map_free(&model->label_by_key);
     map_free(&model->group_by_key);
     map_free(&model->path_by_key);
-    map_free(&model->functions);
-    map_free(&model->stalls);
+    for (size_t i = 0; i < NAME_SPACE_COUNT; i++)
+        map_free(&model->symbols[i]);
+    stacks_free(model);
     map_free(&model->pending_by_id);
     heap_free(&model->pending_by_expiry);
     free(model);

@@ -1,5 +1,4 @@
-/* The second pass: what is open as the records go by. Its parts are catalog.c, ranges.c, calls.c and
- * gpu_work.c. */
+/* The second pass: what is open as the records go by. */
 #pragma once
 
 #include "base/heap.h"
@@ -53,7 +52,8 @@ struct model {
     VEC(char *) arenas;
     size_t arena_left;
     struct map label_by_key, group_by_key, path_by_key;
-    struct map functions, stalls; /* symbols, by their text's index */
+    struct map symbols[NAME_SPACE_COUNT], modules; /* by their text's index */
+    struct map launches_so_far, first_launches;    /* under application replay */
     uint32_t thread_count, device_count;
     int64_t span_count, launch_count;
     struct open_span *spare_spans;
@@ -95,6 +95,10 @@ const struct prof_kernel *catalog_kernel(struct model *model, uint32_t id);
 const struct prof_symbol *catalog_symbol(struct model *model, enum name_space space, uint32_t id);
 const struct prof_device *catalog_device(struct model *model, uint32_t id);
 
+/* stacks.c */
+const struct prof_frame *catalog_stack(struct model *model, uint32_t id);
+void stacks_free(struct model *model);
+
 /* ranges.c */
 void ranges_take(struct model *model, struct thread *thread, struct cursor *cursor);
 void ranges_locate_call(struct model *model, struct thread *thread, struct prof_call *call, bool with_paths);
@@ -114,6 +118,8 @@ struct pending {
     struct prof_call call;
     VEC(struct timed_work) works;
     VEC(struct sample_record) samples;
+    VEC(struct reading_record) readings;
+    int64_t ordinal; /* among its kernel's launches in its pass, or 0 */
 };
 
 /* Unless `always`, null if nothing from `now` on names that id. */
@@ -122,3 +128,9 @@ void gpu_work_take(struct model *model, const struct cursor *cursor);
 
 /* Gives the visitor all that nothing from tick `now` on can add to. */
 void gpu_work_release(struct model *model, uint64_t now);
+
+/* readings.c */
+int64_t readings_next_ordinal(struct model *model, const struct prof_kernel *kernel);
+/* For a counted launch, or with none for readings whose kernel has no record. */
+void readings_give(struct model *model, struct pending *pending, const struct prof_launch *launch);
+void readings_finish(struct model *model);

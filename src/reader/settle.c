@@ -161,6 +161,7 @@ static int compare_processes(const void *left, const void *right)
 {
     const struct process *a = *(struct process *const *)left, *b = *(struct process *const *)right;
     return a->public.rank != b->public.rank           ? COMPARE(a->public.rank, b->public.rank)
+           : a->public.pass != b->public.pass         ? COMPARE(a->public.pass, b->public.pass)
            : a->public.start_ns != b->public.start_ns ? COMPARE(a->public.start_ns, b->public.start_ns)
                                                       : COMPARE(a->order, b->order);
 }
@@ -186,7 +187,8 @@ static void set_axis(struct prof_trace *trace)
         process->axis = bounded_time(process->axis - run_start);
         process->public.start_ns = bounded_time(process->public.start_ns + process->axis);
         process->public.last_ns = bounded_time(process->public.last_ns + process->axis);
-        trace->duration_ns = MAX(trace->duration_ns, process->public.last_ns);
+        if (!process->repeats)
+            trace->duration_ns = MAX(trace->duration_ns, process->public.last_ns);
     }
     VEC_SORT(&trace->processes, compare_processes);
     for (size_t i = 0; i < trace->processes.count; i++)
@@ -226,11 +228,28 @@ static void shorten_kernel_names(struct prof_trace *trace)
     free(short_names);
 }
 
+static void find_repeats(struct prof_trace *trace)
+{
+    struct map passes = {0};
+    int64_t first = INT64_MAX;
+    VEC_EACH(process, &trace->processes) {
+        if ((*process)->public.pass != PROF_UNKNOWN) {
+            map_put(&passes, (*process)->public.pass, trace);
+            first = MIN(first, (*process)->public.pass);
+        }
+    }
+    VEC_EACH(process, &trace->processes)
+        (*process)->repeats = (*process)->public.pass > first;
+    trace->pass_count = passes.count;
+    map_free(&passes);
+}
+
 void settle_trace(struct prof_trace *trace)
 {
     VEC_EACH(process, &trace->processes)
         settle_process(trace, *process);
     count_damage(trace);
+    find_repeats(trace);
     set_axis(trace);
     trace->one_run = is_one_run(trace);
     shorten_kernel_names(trace);

@@ -1,10 +1,11 @@
 /* The first pass: who is in the trace, what things are called, and which calls later records will ask for. */
+#include "base/hash.h"
 #include "reader/kernel_names.h"
 #include "reader/trace.h"
 
 #define SURVEYED_KINDS                                                                         \
     (KIND_BIT(name) | KIND_BIT(start) | KIND_BIT(stop) | KIND_BIT(device) | KIND_BIT(kernel) | \
-     KIND_BIT(copy) | KIND_BIT(sample) | KIND_BIT(sampling_end))
+     KIND_BIT(copy) | KIND_BIT(sample) | KIND_BIT(sampling_end) | KIND_BIT(source_line) | KIND_BIT(reading))
 
 /* Further than this from when it was recorded, GPU work is on some other clock. */
 #define OFF_CLOCK_NS (60 * NS_PER_S)
@@ -24,7 +25,8 @@ static struct process *process_of(struct prof_trace *trace, const struct chunk_h
                                                 .parent_pid = PROF_UNKNOWN,
                                                 .rank = PROF_UNKNOWN,
                                                 .world_size = PROF_UNKNOWN,
-                                                .age_ns = PROF_UNKNOWN};
+                                                .age_ns = PROF_UNKNOWN,
+                                                .pass = PROF_UNKNOWN};
         process->run = header->owner.run;
         process->order = trace->processes.count;
         process->wall_offset = bounded_time(header->clocks.origin_wall_offset);
@@ -99,6 +101,9 @@ static void learn_name(struct prof_trace *trace, struct process *process, struct
         [NOTICE_CUDA_NOT_TRACED] = HEALTH_cuda_not_traced,
         [NOTICE_SAMPLING_REFUSED] = HEALTH_sampling_refused,
         [NOTICE_CUPTI_FAILED] = HEALTH_cupti_failed,
+        [NOTICE_COUNTERS_REFUSED] = HEALTH_counters_refused,
+        [NOTICE_NO_STACKS] = HEALTH_no_stacks,
+        [NOTICE_NO_LINES] = HEALTH_no_lines,
     };
     if (name->space >= NAME_SPACE_COUNT)
         return;
@@ -126,7 +131,7 @@ static void learn_start(struct prof_trace *trace, struct recording *recording,
     process->world_size = start->world_size ? start->world_size : PROF_UNKNOWN;
     process->host = text_of(trace, start->host)->chars;
     process->command = text_of(trace, start->command)->chars;
-    recording->process->sources |= start->sources;
+    process->pass = start->pass ? start->pass : PROF_UNKNOWN;
     recording->spool_path = text_of(trace, start->spool)->chars;
 }
 
@@ -136,6 +141,19 @@ static void learn_device(struct prof_trace *trace, struct process *process,
     struct known_device *device = NEW(struct known_device);
     *device = (struct known_device){*record, text_of(trace, record->name)->chars};
     free(map_put(&process->device_records, record->device, device));
+}
+
+uint64_t line_key(uint64_t module, uint32_t function, uint64_t pc)
+{
+    const uint64_t parts[] = {module, function, pc};
+    return hash_bytes(parts, sizeof parts);
+}
+
+static void learn_line(struct process *process, const struct source_line_record *record)
+{
+    if (record->line)
+        map_put(&process->lines, line_key(record->module, record->function, record->pc),
+                (void *)(uintptr_t)key_pair(record->file, record->line));
 }
 
 int64_t gpu_start_ns(const struct clocks *clocks, const struct gpu_work_record *work)
@@ -185,6 +203,12 @@ static void learn_records(struct prof_trace *trace, struct recording *recording,
         case RECORD_sample:
             if (record.sample.correlation)
                 references_note(&recording->references, record.sample.correlation);
+            break;
+        case RECORD_reading:
+            references_note(&recording->references, record.reading.correlation);
+            break;
+        case RECORD_source_line:
+            learn_line(recording->process, &record.source_line);
             break;
         case RECORD_sampling_end:
             references_note(&recording->references, record.sampling_end.correlation);

@@ -150,6 +150,7 @@ static void free_process(struct process *process)
     for (size_t i = 0; i < NAME_SPACE_COUNT; i++)
         map_free(&process->names[i]);
     map_free_values(&process->device_records);
+    map_free(&process->lines);
 }
 
 void prof_trace_close(struct prof_trace *trace)

@@ -55,8 +55,9 @@ struct process {
     struct map recording_by_number;
     VEC(struct recording *) recordings;
     int64_t wall_offset;
-    int64_t axis; /* added to its CLOCK_MONOTONIC, gives time from the run's start */
-    uint32_t sources;
+    int64_t axis;                       /* added to its CLOCK_MONOTONIC, gives time from the run's start */
+    bool repeats;                       /* it is a later pass of application replay */
+    struct map lines;                   /* line_key() to (file id, line) */
     struct map names[NAME_SPACE_COUNT]; /* (scope, id) to struct text */
     struct map device_records;          /* id to struct known_device */
     struct health surveyed;             /* what the first pass found; each replay starts from it */
@@ -89,6 +90,7 @@ struct prof_trace {
     struct map kernel_by_symbol, kernel_by_name; /* by their text's index */
     VEC(struct prof_kernel *) kernels;
     int64_t duration_ns;
+    int64_t pass_count;
     bool one_run;
     struct health health;
     VEC(struct prof_health) health_rows;
@@ -119,6 +121,8 @@ struct recording *find_recording(const struct prof_trace *trace, struct chunk_ow
 
 /* A piece of GPU work's start on CLOCK_MONOTONIC, or PROF_UNKNOWN. */
 int64_t gpu_start_ns(const struct clocks *clocks, const struct gpu_work_record *work);
+
+uint64_t line_key(uint64_t module, uint32_t function, uint64_t pc);
 
 /* The kernel with this mangled name. */
 struct prof_kernel *kernel_of_symbol(struct prof_trace *trace, const struct text *symbol);

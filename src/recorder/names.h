@@ -13,7 +13,9 @@
 
 struct name {
     struct name *_Atomic next_in_bucket, *_Atomic next_in_order;
-    _Atomic uint64_t uses; /* for whoever interned it */
+    /* These two are for whoever interned it. */
+    _Atomic uint64_t uses;
+    _Atomic uint32_t verdict;
     uint64_t id;
     uint32_t space, scope, length;
     bool interned;

@@ -62,7 +62,9 @@ static int write_start(struct output *output)
                    .rank = output->job.rank,
                    .world_size = output->job.world_size,
                    .sources = (output->settings.trace_nvtx ? SOURCE_NVTX : 0) |
-                              (output->settings.trace_cuda ? SOURCE_CUDA : 0),
+                              (output->settings.trace_cuda ? SOURCE_CUDA : 0) |
+                              (output->settings.trace_stacks ? SOURCE_STACKS : 0),
+                   .pass = output->job.pass,
                    .spool = strlen(output->spool.path),
                },
                ""};

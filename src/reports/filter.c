@@ -1,6 +1,6 @@
 #include "reports/filter.h"
 
-#include <errno.h>
+#include "base/regex.h"
 
 void filter_init(struct filter *filter)
 {
@@ -12,11 +12,7 @@ bool filter_set_name(struct filter *filter, const char *pattern, struct error *e
 {
     if (filter->has_name)
         regfree(&filter->name);
-    int result = regcomp(&filter->name, pattern, REG_EXTENDED | REG_NOSUB);
-    filter->has_name = result == 0;
-    char cause[128];
-    regerror(result, &filter->name, cause, sizeof cause);
-    return result == 0 || fail(err, EINVAL, "'%s' is not a regular expression: %s", pattern, cause);
+    return filter->has_name = regex_compile(&filter->name, pattern, err);
 }
 
 void filter_add_categories(struct filter *filter, const char *list)
@@ -131,4 +127,11 @@ bool filter_sample(struct filter *filter, const struct prof_sample *sample)
         return filter_launch(filter, sample->launch);
     return filter_process(filter, sample->process) && filter_times(filter, PROF_UNKNOWN, PROF_UNKNOWN) &&
            filter_kernel(filter, sample->kernel);
+}
+
+bool filter_reading(struct filter *filter, const struct prof_reading *reading)
+{
+    return filter_process(filter, reading->process) &&
+           filter_times(filter, reading->start_ns, reading->end_ns) &&
+           (reading->kernel ? filter_kernel(filter, reading->kernel) : !filter->has_name);
 }

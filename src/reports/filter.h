@@ -37,5 +37,7 @@ bool filter_launch(struct filter *filter, const struct prof_launch *launch);
 bool filter_copy(struct filter *filter, const struct prof_copy *copy);
 bool filter_sample(struct filter *filter, const struct prof_sample *sample);
 
+bool filter_reading(struct filter *filter, const struct prof_reading *reading);
+
 /* By process and time alone: for crediting work to ranges, where the name and category chose the ranges. */
 bool filter_work(const struct filter *filter, const struct prof_gpu_work *work);

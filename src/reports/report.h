@@ -8,9 +8,11 @@ struct query {
     struct prof_trace *trace;
     struct filter *filter;
     struct rows *rows;
+    const char *source_path;
     bool for_table;
     bool in_order;              /* no row is sorted or filtered away from its neighbours */
     const char *why_no_samples; /* set by a report of samples that has none */
+    const char *note;           /* set by a report that has advice for stderr */
 };
 
 struct report {
@@ -21,15 +23,20 @@ struct report {
     void (*run)(struct query *query);
 };
 
-#define REPORTS(X)                                                                                         \
-    X(spans)                                                                                               \
-    X(ranges)                                                                                              \
-    X(tree)                                                                                                \
-    X(launches) X(kernels) X(samples) X(stalls) X(copies) X(api) X(calls) X(processes) X(health) X(status) \
-        X(records)
+#define REPORTS(X) \
+    X(spans)       \
+    X(ranges)      \
+    X(tree)        \
+    X(launches)    \
+    X(kernels)     \
+    X(samples)     \
+    X(stalls)      \
+    X(source) X(stacks) X(counters) X(copies) X(api) X(calls) X(processes) X(health) X(status) X(records)
 
 #define DECLARE_REPORT(name) extern const struct report name##_report;
 REPORTS(DECLARE_REPORT)
+
+extern const struct report raw_counters_report;
 
 /* Ends in a null. */
 extern const struct report *const report_table[];
@@ -50,3 +57,6 @@ static inline const char *ending_word(const struct prof_process *process)
            : process->ended == PROF_RUNNING   ? "running"
                                               : "abrupt";
 }
+
+/* After a replay: what the first health row with this name says, or null. */
+const char *health_meaning(const struct prof_trace *trace, const char *name);

@@ -22,14 +22,18 @@ struct job job_from_environment(void)
         {"PMI_RANK", "PMI_SIZE"},         {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"},
         {"SLURM_PROCID", "SLURM_NTASKS"},
     };
+    const char *pass_text = getenv(PASS_VARIABLE);
+    int64_t pass = 0;
+    if (pass_text)
+        parse_integer(pass_text, 1, INT32_MAX, &pass);
     for (size_t i = 0; i < COUNT_OF(launchers); i++) {
         const char *rank_text = getenv(launchers[i][0]), *size_text = getenv(launchers[i][1]);
         int64_t rank, size;
         if (rank_text && size_text && parse_integer(size_text, 1, INT32_MAX, &size) &&
             parse_integer(rank_text, 0, size - 1, &rank))
-            return (struct job){rank, size};
+            return (struct job){rank, size, pass};
     }
-    return (struct job){0};
+    return (struct job){.pass = pass};
 }
 
 static void read_small_file(const char *path, char *text, size_t size)

@@ -137,16 +137,20 @@ static void find_mistyped_variables(settings_complaint *complain, void *user)
             continue;
         char typed[SETTING_VARIABLE_BYTES];
         snprintf(typed, sizeof typed, "%.*s", (int)strcspn(*entry, "="), *entry);
-        for (size_t i = 0; i < setting_count; i++) {
+        char meant[SETTING_VARIABLE_BYTES] = "";
+        struct nearest nearest = {.typed = typed};
+        for (size_t i = 0; i < setting_count && strcmp(typed, meant) != 0; i++) {
             char variable[SETTING_VARIABLE_BYTES];
-            struct nearest nearest = {.typed = typed};
+            size_t best = nearest.best ? nearest.distance : SIZE_MAX;
             setting_variable(&setting_table[i], variable);
             nearest_offer(&nearest, variable);
-            if (nearest.distance <= 2 && strcmp(typed, variable) != 0) {
-                struct error err;
-                error_set(&err, ENOENT, "unknown variable %s; did you mean %s?", typed, variable);
-                complain(&err, user);
-            }
+            if (nearest.distance < best)
+                memcpy(meant, variable, sizeof meant);
+        }
+        if (nearest.distance <= 2 && strcmp(typed, meant) != 0) {
+            struct error err;
+            error_set(&err, ENOENT, "unknown variable %s; did you mean %s?", typed, meant);
+            complain(&err, user);
         }
     }
 }

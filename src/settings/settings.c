@@ -6,6 +6,7 @@
 
 #include "base/nearest.h"
 #include "base/quantity.h"
+#include "base/regex.h"
 #include "settings/output_path.h"
 
 /* Returns the index of `value` among `words`, which end in a null, or -1. */
@@ -40,19 +41,21 @@ static bool parse_output(struct settings *settings, const char *value, struct er
 static bool parse_trace(struct settings *settings, const char *value, struct error *err)
 {
     char list[256], *rest;
-    bool chosen[2] = {false};
+    bool chosen[3] = {false};
     if (!copy_text(list, sizeof list, value, err))
         return false;
     for (char *word = strtok_r(list, ", ", &rest); word; word = strtok_r(NULL, ", ", &rest)) {
-        int source = choose(word, (const char *[]){"nvtx", "cuda", NULL}, err);
+        int source = choose(word, (const char *[]){"nvtx", "cuda", "stacks", NULL}, err);
         if (source < 0)
             return false;
         chosen[source] = true;
     }
-    if (!chosen[0] && !chosen[1])
+    if (!chosen[0] && !chosen[1] && !chosen[2])
         return fail(err, EINVAL, "the list is empty");
     settings->trace_nvtx = chosen[0];
-    settings->trace_cuda = chosen[1];
+    /* A stack is a launch's. */
+    settings->trace_cuda = chosen[1] || chosen[2];
+    settings->trace_stacks = chosen[2];
     return true;
 }
 
@@ -68,6 +71,45 @@ static bool parse_sampling_period(struct settings *settings, const char *value, 
 {
     return parse_integer(value, 5, 31, &settings->sampling_period) ||
            fail(err, EINVAL, "'%.100s' is not a whole number from 5 to 31", value);
+}
+
+static bool parse_kernels(struct settings *settings, const char *value, struct error *err)
+{
+    regex_t regex;
+    if (!regex_compile(&regex, value, err))
+        return false;
+    regfree(&regex);
+    return copy_text(settings->kernels, sizeof settings->kernels, value, err);
+}
+
+static bool parse_launches(struct settings *settings, const char *value, struct error *err)
+{
+    char first_text[24];
+    const char *dash = strchr(value, '-');
+    int64_t first, last = INT64_MAX;
+    snprintf(first_text, sizeof first_text, "%.*s", (int)strcspn(value, "- "), value);
+    bool valid = parse_integer(dash ? first_text : value, 1, INT64_MAX, &first) &&
+                 (!dash || value + strlen(first_text) + strspn(value + strlen(first_text), " ") == dash) &&
+                 (!dash || !dash[1] || parse_integer(dash + 1, first, INT64_MAX, &last));
+    if (!valid)
+        return fail(err, EINVAL, "'%.100s' is not such as 3, 10-20 or 100-, counting from 1", value);
+    settings->first_launch = first;
+    settings->last_launch = dash ? last : first;
+    return true;
+}
+
+/* Only a GPU's chip can say which names are good. */
+static bool parse_counters(struct settings *settings, const char *value, struct error *err)
+{
+    return copy_text(settings->counters, sizeof settings->counters, value, err);
+}
+
+static bool parse_replay(struct settings *settings, const char *value, struct error *err)
+{
+    int mode = choose(value, (const char *[]){"kernel", "application", NULL}, err);
+    if (mode >= 0)
+        settings->replay_application = mode;
+    return mode >= 0;
 }
 
 static bool parse_start(struct settings *settings, const char *value, struct error *err)
@@ -129,11 +171,19 @@ static bool parse_quiet(struct settings *settings, const char *value, struct err
 const struct setting setting_table[] = {
     {"output", 'o', "PATH", "trace.bin",
      "the trace; %p is the pid, %h the host, %r the rank, %q{VAR} a variable", parse_output},
-    {"trace", 't', "LIST", "nvtx,cuda", "what to record: nvtx, cuda", parse_trace},
+    {"trace", 't', "LIST", "nvtx,cuda", "what to record: nvtx, cuda, stacks (of launches)", parse_trace},
     {"sampling", 0, "MODE", "auto", "PC samples: auto (some launches), launch (all), continuous or off",
      parse_sampling},
     {"sampling-period", 0, "N", NULL, "one sample in 2^N cycles, from 5 to 31; CUPTI chooses if unset",
      parse_sampling_period},
+    {"kernels", 0, "REGEX", NULL, "sample and count only kernels with a match in their mangled name",
+     parse_kernels},
+    {"launches", 0, "RANGE", NULL, "sample and count only these launches of each kernel, such as 10-20",
+     parse_launches},
+    {"counters", 0, "LIST", NULL, "GPU metrics, or the sets speed and memory, in place of samples",
+     parse_counters},
+    {"replay", 0, "MODE", "kernel",
+     "what is run again when counters need several passes: kernel or application", parse_replay},
     {"start", 0, "WHEN", "now", "when recording starts: now, api or range:NAME", parse_start},
     {"delay", 0, "TIME", NULL, "start no sooner than this after the library is loaded", parse_delay},
     {"duration", 0, "TIME", NULL, "stop recording after this long; the program runs on", parse_duration},

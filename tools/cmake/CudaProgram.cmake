@@ -37,7 +37,7 @@ function(add_cuda_program name source)
 
   get_filename_component(source "${source}" ABSOLUTE)
   set(object "${CMAKE_CURRENT_BINARY_DIR}/${name}.o")
-  set(flags -std=c++17 -O2 -lineinfo -Xcompiler=-fPIC,-Wall,-Wextra,-Wshadow -isystem "${PROF_NVTX_INCLUDE}"
+  set(flags -std=c++17 -O2 -g -lineinfo -Xcompiler=-fPIC,-Wall,-Wextra,-Wshadow -isystem "${PROF_NVTX_INCLUDE}"
     # One PTX, assembled twice, takes a third of the time of three.
     -arch=compute_75 -code=sm_80,sm_90,compute_75
     # The stand-in reads the sm_90 cubin out of the fat binary.

@@ -29,15 +29,18 @@ static void write_report(struct options *options, struct prof_trace *trace,
         .trace = trace,
         .filter = &options->filter,
         .rows = rows_begin(destination->file, options->report->columns, options->rows),
+        .source_path = options->source_path,
         .for_table = for_table,
         .in_order = in_order && !options->filter.narrows,
     };
     options->report->run(&query);
     rows_end(query.rows);
-    if (query.why_no_samples) {
-        char *why = visible_text(query.why_no_samples, 1000);
-        fprintf(stderr, "prof-dump: no PC samples: %s\n", why);
-        free(why);
+    const char *note = query.why_no_samples ? query.why_no_samples : query.note;
+    if (note) {
+        char *visible = visible_text(note, 1000);
+        fflush(destination->file);
+        fprintf(stderr, "prof-dump: %s%s\n", query.why_no_samples ? "no PC samples: " : "", visible);
+        free(visible);
     }
 }
 

@@ -8,13 +8,22 @@
 #include "base/quantity.h"
 
 static const struct option flags[] = {
-    {"format", required_argument, NULL, 'f'},     {"name", required_argument, NULL, 'n'},
-    {"categories", required_argument, NULL, 'c'}, {"pid", required_argument, NULL, 'p'},
-    {"rank", required_argument, NULL, 'r'},       {"from", required_argument, NULL, 'F'},
-    {"to", required_argument, NULL, 'T'},         {"sort", required_argument, NULL, 's'},
-    {"top", required_argument, NULL, 't'},        {"output", required_argument, NULL, 'o'},
-    {"expect", required_argument, NULL, 'e'},     {"help", no_argument, NULL, 'h'},
-    {"version", no_argument, NULL, 'V'},          {0},
+    {"format", required_argument, NULL, 'f'},
+    {"name", required_argument, NULL, 'n'},
+    {"categories", required_argument, NULL, 'c'},
+    {"pid", required_argument, NULL, 'p'},
+    {"rank", required_argument, NULL, 'r'},
+    {"from", required_argument, NULL, 'F'},
+    {"to", required_argument, NULL, 'T'},
+    {"sort", required_argument, NULL, 's'},
+    {"top", required_argument, NULL, 't'},
+    {"output", required_argument, NULL, 'o'},
+    {"expect", required_argument, NULL, 'e'},
+    {"source-path", required_argument, NULL, 'S'},
+    {"raw", no_argument, NULL, 'R'},
+    {"help", no_argument, NULL, 'h'},
+    {"version", no_argument, NULL, 'V'},
+    {0},
 };
 
 void write_help(FILE *out)
@@ -34,6 +43,8 @@ void write_help(FILE *out)
           "  --sort COLUMN        amounts largest first; names, ids and instants smallest first\n"
           "  --top N              only the first N rows\n"
           "  -o, --output FILE    write here, not to stdout\n"
+          "  --source-path DIRS   for source: where the files are now, between colons\n"
+          "  --raw                for counters: every reading, not each launch's mean\n"
           "  --expect NAME=COUNT  for check: there are exactly this many events with this name\n"
           "  -h, --help, --version\n",
           out);
@@ -100,6 +111,12 @@ static bool take_flag(struct options *options, int flag, const char **sort, stru
         return true;
     case 'o':
         options->output = optarg;
+        return true;
+    case 'S':
+        options->source_path = optarg;
+        return true;
+    case 'R':
+        options->raw = true;
         return true;
     case 'e':
         return parse_expectation(options, optarg, err);
@@ -173,6 +190,10 @@ static bool check_combination(struct options *options, const char *sort, struct 
         return fail(err, EINVAL, "name a trace; see prof-dump --help");
     if (options->expectations.count && options->action != ACTION_CHECK)
         return fail(err, EINVAL, "--expect goes with check");
+    if (options->raw && options->report != &counters_report)
+        return fail(err, EINVAL, "--raw goes with counters");
+    if (options->raw)
+        options->report = &raw_counters_report;
     if (options->filter.from_ns > options->filter.to_ns)
         return fail(err, EINVAL, "--from is later than --to");
     if (options->action != ACTION_REPORT)

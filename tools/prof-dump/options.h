@@ -18,7 +18,8 @@ struct options {
     struct row_options rows;
     struct filter filter;
     VEC(struct expectation) expectations;
-    const char *output;
+    const char *output, *source_path;
+    bool raw;
     const char *const *traces;
     size_t trace_count;
 };

@@ -36,14 +36,32 @@ static int wait_and_forward(pid_t child, const sigset_t *signals)
     }
 }
 
-bool child_run(char **command, int *status, struct error *err)
+static sigset_t original_mask;
+static struct sigaction original_action;
+
+void child_hold_signals(void)
 {
-    sigset_t signals = watched_signals(), original_mask;
-    struct sigaction original_action;
-    int failure[2], cause = 0;
+    sigset_t signals = watched_signals();
     sigprocmask(SIG_BLOCK, &signals, &original_mask);
     /* While SIGCHLD is ignored there is no status to wait for. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &original_action);
+}
+
+void child_release_signals(void)
+{
+    /* A signal that came with the child's last must not cost the summary, though a new one may. */
+    sigset_t signals = watched_signals(), mask = original_mask;
+    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
+    }
+    sigaddset(&mask, SIGPIPE);
+    sigaddset(&mask, SIGXFSZ);
+    sigprocmask(SIG_SETMASK, &mask, NULL);
+}
+
+bool child_run(char **command, int *status, struct error *err)
+{
+    sigset_t signals = watched_signals();
+    int failure[2], cause = 0;
     pid_t child = pipe2(failure, O_CLOEXEC) == 0 ? fork() : -1;
     if (child < 0)
         return fail(err, errno, "cannot start %s: %s", command[0], strerror(errno));
@@ -60,13 +78,6 @@ bool child_run(char **command, int *status, struct error *err)
     bool started = read(failure[0], &cause, sizeof cause) <= 0;
     close(failure[0]);
     *status = wait_and_forward(child, &signals);
-
-    /* A signal that came with the child's last must not cost the summary, though a new one may. */
-    while (sigtimedwait(&signals, NULL, &(struct timespec){0}) > 0) {
-    }
-    sigaddset(&original_mask, SIGPIPE);
-    sigaddset(&original_mask, SIGXFSZ);
-    sigprocmask(SIG_SETMASK, &original_mask, NULL);
     return started || fail(err, cause, "cannot run %s: %s", command[0], strerror(cause));
 }
 

@@ -3,6 +3,10 @@
 
 #include "base/error.h"
 
+/* From the first to the second, signals are kept for the child. */
+void child_hold_signals(void);
+void child_release_signals(void);
+
 /* Gives its wait status. Fails, with ENOENT or another errno value, if it could not be started. */
 bool child_run(char **command, int *status, struct error *err);
 

@@ -7,6 +7,7 @@
 #include "aftermath.h"
 #include "base/memory.h"
 #include "child.h"
+#include "counters.h"
 #include "format/fold.h"
 #include "settings/load.h"
 
@@ -40,10 +41,23 @@ static _Noreturn void help(void)
         printf(setting->initial && setting->values ? " [%s]\n" : "\n", setting->initial);
         free(flag);
     }
-    puts("  -h, --help, --version\n\n"
+    puts("      --list-counters[=CHIP] the metrics of this GPU, or of a chip such as GH100\n"
+         "  -h, --help, --version\n\n"
          "Each is also a variable, such as PROF_SAMPLING_PERIOD, and a line `name = value` in the config "
          "file\n"
          "(PROF_CONFIG, else ~/.config/prof/config). A flag beats a variable, which beats the file.");
+    exit(EXIT_SUCCESS);
+}
+
+#define LIST_FLAG "--list-counters"
+
+static _Noreturn void list(const char *chip)
+{
+    struct settings settings;
+    struct error err;
+    settings_load(&settings, refuse, NULL);
+    if (!list_counters(&settings, chip, &err))
+        quit(&err, EXIT_FAILURE);
     exit(EXIT_SUCCESS);
 }
 
@@ -83,6 +97,9 @@ static char **take_flags(char **words)
         if (strcmp(word, "--version") == 0)
             exit(puts("prof-run " PROF_VERSION) < 0);
 
+        if (strcspn(word, "=") == strlen(LIST_FLAG) && strncmp(word, LIST_FLAG, strlen(LIST_FLAG)) == 0)
+            list(word[strlen(LIST_FLAG)] ? word + strlen(LIST_FLAG) + 1 : NULL);
+
         const char *value = NULL;
         const struct setting *setting = setting_of_flag(word, &value, &err);
         if (setting && !value && !(value = !setting->values ? "on" : *words++))
@@ -116,21 +133,50 @@ static void inject_library(void)
     setenv("NVTX_INJECTION64_PATH", library, 1);
 }
 
+/* Once, or once for each pass until one fails. Returns the last wait status. */
+static int run_passes(char **command, const pass_list *passes, bool quiet)
+{
+    int status = 0;
+    off_t input_at = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    unsetenv(PASS_VARIABLE);
+    for (size_t pass = 1; pass <= MAX(passes->count, 1) && status == 0; pass++) {
+        if (passes->count) {
+            char number[24];
+            snprintf(number, sizeof number, "%zu", pass);
+            setenv(PASS_VARIABLE, number, 1);
+            setenv("PROF_COUNTERS", passes->items[pass - 1], 1);
+            if (!quiet)
+                fprintf(stderr, "prof-run: pass %zu of %zu\n", pass, passes->count);
+        }
+        /* Each pass should do the same work, so give it the same input where that can be done. */
+        if (pass > 1 && input_at >= 0)
+            lseek(STDIN_FILENO, input_at, SEEK_SET);
+        struct error err;
+        if (!child_run(command, &status, &err))
+            quit(&err, err.code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    }
+    return status;
+}
+
 int main(int argc, char **argv)
 {
     static struct settings settings;
     static struct run run;
+    static pass_list passes;
+    struct error err;
     char **command = take_flags(argv + (argc > 0));
     settings_load(&settings, refuse, NULL);
+    /* Before the driver may start threads of its own, which would otherwise take the program's signals. */
+    child_hold_signals();
+    if (!plan_counters(&settings, &passes, &err))
+        refuse(&err, NULL);
     inject_library();
     run_begin(&run);
 
-    struct error err;
     struct timespec began;
-    int status;
     clock_gettime(CLOCK_REALTIME, &began);
-    if (!child_run(command, &status, &err))
-        quit(&err, err.code == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN);
+    int status = run_passes(command, &passes, settings.quiet);
+    child_release_signals();
     finish_run(&settings, &run, began.tv_sec * NS_PER_S + began.tv_nsec);
     child_imitate_end(status);
 }

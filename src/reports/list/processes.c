@@ -1,17 +1,12 @@
 #include "reports/report.h"
 
 static const struct column columns[] = {
-    {"pid", TYPE_ID, false},
-    {"rank", TYPE_ID, true},
-    {"host", TYPE_TEXT, false},
-    {"command", TYPE_TEXT, false},
-    {"start_ns", TYPE_INSTANT, false},
-    {"end_ns", TYPE_INSTANT, false},
-    {"ended", TYPE_TEXT, false},
-    {"parent_pid", TYPE_ID, true},
-    {"world_size", TYPE_COUNT, true},
-    {"last_seen_ns", TYPE_INSTANT, true},
-    {0},
+    {"pid", TYPE_ID, false},           {"rank", TYPE_ID, true},
+    {"host", TYPE_TEXT, false},        {"command", TYPE_TEXT, false},
+    {"start_ns", TYPE_INSTANT, false}, {"end_ns", TYPE_INSTANT, false},
+    {"ended", TYPE_TEXT, false},       {"parent_pid", TYPE_ID, true},
+    {"world_size", TYPE_COUNT, true},  {"last_seen_ns", TYPE_INSTANT, true},
+    {"pass", TYPE_ID, true},           {0},
 };
 
 static void run(struct query *query)
@@ -25,7 +20,7 @@ static void run(struct query *query)
                      TEXT(process->command), NUMBER(process->start_ns),
                      NUMBER(process->ended == PROF_ENDED_CLEAN ? process->last_ns : PROF_UNKNOWN),
                      TEXT(ending_word(process)), NUMBER(process->parent_pid), NUMBER(process->world_size),
-                     NUMBER(process->last_ns));
+                     NUMBER(process->last_ns), NUMBER(process->pass));
 }
 
 const struct report processes_report = {"processes", "process", columns, NULL, run};

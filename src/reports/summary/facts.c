@@ -99,8 +99,10 @@ static int compare_copies(const void *left, const void *right)
 
 void facts_gather(struct facts *facts, struct prof_trace *trace, struct filter *filter)
 {
-    *facts = (struct facts){
-        .trace = trace, .paths.filter = filter, .kernels.filter = filter, .calls.filter = filter};
+    *facts = (struct facts){.trace = trace,
+                            .paths.filter = filter,
+                            .kernels = {.filter = filter, .by_place = true},
+                            .calls.filter = filter};
     REPLAY(trace, facts, .span = on_span, .call = on_call, .launch = on_launch, .copy = on_copy,
            .sample = on_sample, .max_paths = SUMMARY_MAX_PATHS);
     kernel_totals_finish(&facts->kernels);

@@ -1,3 +1,5 @@
+#include <inttypes.h>
+
 #include "reports/rows.h"
 #include "reports/summary/facts.h"
 #include "reports/text.h"
@@ -22,7 +24,7 @@ static void write_row(FILE *out, const struct kernel_totals *totals, const char 
     fprintf(out, " %9s %9s %6s", format_count(launches->count).chars, format_time(total_ns).chars,
             format_share(share_of(total_ns, totals->launches.total_ns)).chars);
 
-    const struct stall_total *stall = main_stall(total);
+    const struct stall_total *stall = main_stall(&total->stalls);
     if (!totals->samples) {
         fprintf(out, " %9s %8s", format_time(tally_average(launches)).chars,
                 format_time(if_observed(launches, launches->max_ns)).chars);
@@ -37,6 +39,28 @@ static void write_row(FILE *out, const struct kernel_totals *totals, const char 
     putc('\n', out);
 }
 
+static void write_detail(FILE *out, const struct kernel_total *total)
+{
+    const struct place_total *place = total->places.count ? total->places.items[0] : NULL;
+    const char *separator = "  ";
+    if (place) {
+        char *name = visible_text(place->file ? basename(place->file) : "", 32);
+        if (place->file)
+            fprintf(out, "  hottest at %s:%" PRId64, name, place->line);
+        else
+            fprintf(out, "  hottest at PC 0x%" PRIx64 " (no -lineinfo)", place->pc);
+        fprintf(out, ", %.0f%%", 100 * share_of(place->samples, total->samples));
+        free(name);
+        separator = "; ";
+    }
+    if (total->occupancy >= 0)
+        fprintf(out, "%soccupancy %.0f%%%s%s", separator, 100 * total->occupancy,
+                total->occupancy_limit ? ", limited by " : "",
+                total->occupancy_limit ? total->occupancy_limit : "");
+    if (place || total->occupancy >= 0)
+        putc('\n', out);
+}
+
 /* What the heaviest sampled kernel's stall means. */
 static void write_advice(FILE *out, const struct kernel_totals *totals, size_t shown)
 {
@@ -44,7 +68,7 @@ static void write_advice(FILE *out, const struct kernel_totals *totals, size_t s
     bool few = false;
     for (size_t i = 0; i < shown; i++) {
         const struct kernel_total *total = &totals->kernels.items[i];
-        stall = stall ? stall : main_stall(total);
+        stall = stall ? stall : main_stall(&total->stalls);
         few |= total->samples && total->samples < FEW_SAMPLES;
     }
     struct stall_reason_help help = stall_reason_help(stall ? stall->stall->name : "");
@@ -68,8 +92,10 @@ void write_kernel_section(FILE *out, const struct facts *facts, size_t lines)
     fprintf(out, " %9s %9s %6s%s\n", "launches", "total", "share",
             totals->samples ? "      main stall" : "       avg      max");
 
-    size_t room = lines - 1 - (totals->samples ? 3 : 0), count = totals->kernels.count;
-    size_t shown = count <= room ? count : room - 1;
+    /* With samples, each kernel has a second line, and advice follows. */
+    size_t room = lines - 1 - (totals->samples ? 3 : 0), count = totals->kernels.count,
+           each = totals->samples ? 2 : 1;
+    size_t shown = each * count <= room ? count : (room - 1) / each;
     struct kernel_total rest = {0};
     for (size_t i = 0; i < count; i++) {
         const struct kernel_total *total = &totals->kernels.items[i];
@@ -77,6 +103,8 @@ void write_kernel_section(FILE *out, const struct facts *facts, size_t lines)
             write_row(out, totals, total->kernel->short_name, total);
         else
             tally_merge(&rest.launches, &total->launches);
+        if (i < shown && totals->samples)
+            write_detail(out, total);
     }
     if (shown < count) {
         char *name = must_asprintf("(%s more)", format_count(count - shown).chars);

@@ -112,7 +112,7 @@ static void write_rows(const struct section *section, const struct tree_node *no
             node->spans.count && !node->spans.observed ? "no end" : format_time(cpu_ns).chars);
     if (section->has_gpu)
         fprintf(section->out, " %9s %9s\n",
-                node->credit.gpu_ns ? format_time(node->credit.gpu_ns).chars : "0",
+                has_work(node->credit) ? format_time(credited_ns(node->credit)).chars : "0",
                 format_count(node->credit.launches).chars);
     else if (node->thread_count)
         putc('\n', section->out);
@@ -131,7 +131,7 @@ void write_range_section(FILE *out, const struct facts *facts, size_t lines)
     struct section section = {.out = out};
     range_tree_build(&section.tree, &facts->paths, facts->threads.count > MOST_SEPARATE_THREADS);
     const struct tree_node *root = section.tree.root;
-    section.has_gpu = root->credit.launches || root->credit.gpu_ns;
+    section.has_gpu = has_work(root->credit);
     section.shown = must_calloc(section.tree.nodes.count, sizeof *section.shown);
 
     /* A tree that fits is shown whole. Otherwise weigh against the busiest thread, however long set-up took.

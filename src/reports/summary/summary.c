@@ -50,10 +50,12 @@ void write_paragraph(FILE *out, const char *label, char *text, int lines)
 
 static void write_opening(FILE *out, const struct facts *facts, const char *const *paths, size_t path_count)
 {
+    int64_t passes = 0;
     size_t processes = 0, running = 0, devices = 0;
     const struct prof_process *process;
     for (size_t i = 0; (process = prof_trace_process(facts->trace, i)); i++) {
-        processes += filter_process(facts->paths.filter, process);
+        processes += filter_process(facts->paths.filter, process) && process->pass <= 1;
+        passes = MAX(passes, process->pass);
         running += filter_process(facts->paths.filter, process) && process->ended == PROF_RUNNING;
     }
     const char *model = NULL;
@@ -78,9 +80,14 @@ static void write_opening(FILE *out, const struct facts *facts, const char *cons
     append(&text, ", %s", format_plural(facts->ranges, "range", "ranges").chars);
     if (facts->marks)
         append(&text, ", %s", format_plural(facts->marks, "mark", "marks").chars);
+    char *second = NULL;
     if (model && !models_differ)
-        append(&text, ", on %s", model);
-    write_paragraph(out, "", text, 2);
+        append(&second, "on %s", model);
+    if (passes > 1)
+        append(&second, "%sin the first of %d passes", second ? ", " : "", (int)passes);
+    write_paragraph(out, "", text, second ? 1 : 2);
+    if (second)
+        write_paragraph(out, "", second, 1);
     putc('\n', out);
     free(name);
 }
@@ -156,7 +163,7 @@ static bool write_health(FILE *out, const struct facts *facts)
     append(&text, "%s%s", losses ? "INCOMPLETE: " : "nothing lost", losses ? losses : "");
     if (oddities)
         append(&text, "; %s", oddities);
-    if (kernels->launches.count && !facts->paths.with_no_call.launches && !facts->paths.with_no_call.gpu_ns)
+    if (kernels->launches.count && !has_work(facts->paths.with_no_call))
         append(&text, "; every GPU record has its call");
     if (kernels->samples && kernels->sampled)
         append(&text, "; %s from %s of %s", format_plural(kernels->samples, "PC sample", "PC samples").chars,
@@ -176,12 +183,16 @@ static bool write_health(FILE *out, const struct facts *facts)
 static void write_next(FILE *out, const struct facts *facts, bool lost, const char *const *paths,
                        size_t path_count)
 {
-    bool unfinished = false;
+    bool unfinished = false, has_lines = false;
+    VEC_EACH(kernel, &facts->kernels.kernels)
+        has_lines |= kernel->places.count && kernel->places.items[0]->file;
     const struct prof_process *process;
     for (size_t i = 0; (process = prof_trace_process(facts->trace, i)); i++)
         unfinished |= process->ended != PROF_ENDED_CLEAN;
     const char *report = unfinished                      ? "status"
                          : lost                          ? "health"
+                         : facts->kernels.counted        ? "counters"
+                         : has_lines                     ? "source"
                          : facts->kernels.samples        ? "stalls"
                          : facts->kernels.launches.count ? "kernels"
                          : facts->ranges                 ? "ranges"
@@ -209,8 +220,9 @@ void write_summary(FILE *out, struct prof_trace *trace, struct filter *filter, c
     write_opening(out, &facts, paths, path_count);
 
     size_t kernel_count = facts.kernels.kernels.count;
-    size_t kernel_lines = !kernel_count ? 0 : facts.ranges ? MOST_KERNEL_LINES : SECTION_LINES - 3;
-    kernel_lines = MIN(kernel_lines, 1 + kernel_count + (facts.kernels.samples ? 3 : 0));
+    bool sampled = facts.kernels.samples;
+    size_t most = !facts.ranges ? SECTION_LINES - 3 : MOST_KERNEL_LINES + (sampled ? 4 : 0);
+    size_t kernel_lines = kernel_count ? MIN(most, 1 + (sampled ? 2 * kernel_count + 3 : kernel_count)) : 0;
     if (facts.ranges) {
         write_range_section(out, &facts, SECTION_LINES - 1 - kernel_lines);
         putc('\n', out);

@@ -2,10 +2,13 @@
 #include "reports/totals/kernel_totals.h"
 
 static const struct column columns[] = {
-    {"kernel", TYPE_TEXT, false},    {"short_name", TYPE_TEXT, true},    {"launches", TYPE_COUNT, false},
-    {"sampled", TYPE_COUNT, true},   {"total_ns", TYPE_DURATION, false}, {"avg_ns", TYPE_DURATION, false},
-    {"min_ns", TYPE_DURATION, true}, {"max_ns", TYPE_DURATION, true},    {"share", TYPE_SHARE, false},
-    {"samples", TYPE_COUNT, true},   {"top_stall", TYPE_TEXT, false},    {0},
+    {"kernel", TYPE_TEXT, false},         {"short_name", TYPE_TEXT, true},
+    {"launches", TYPE_COUNT, false},      {"sampled", TYPE_COUNT, true},
+    {"total_ns", TYPE_DURATION, false},   {"avg_ns", TYPE_DURATION, false},
+    {"min_ns", TYPE_DURATION, true},      {"max_ns", TYPE_DURATION, true},
+    {"share", TYPE_SHARE, false},         {"samples", TYPE_COUNT, true},
+    {"top_stall", TYPE_TEXT, false},      {"occupancy", TYPE_SHARE, true},
+    {"occupancy_limit", TYPE_TEXT, true}, {0},
 };
 
 static void run(struct query *query)
@@ -16,7 +19,7 @@ static void run(struct query *query)
 
     VEC_EACH(total, &totals.kernels) {
         const struct tally *launches = &total->launches;
-        const struct stall_total *stall = main_stall(total);
+        const struct stall_total *stall = main_stall(&total->stalls);
         int64_t total_ns = if_observed(launches, launches->total_ns);
         /* A table's `kernel` is the short name already. */
         ROWS_ADD(query->rows, KERNEL(total->kernel),
@@ -25,7 +28,8 @@ static void run(struct query *query)
                  NUMBER(if_observed(launches, launches->min_ns)),
                  NUMBER(if_observed(launches, launches->max_ns)), SHARE(total_ns, totals.launches.total_ns),
                  NUMBER(total->sampled || total->samples ? total->samples : PROF_UNKNOWN),
-                 TEXT(stall ? stall->stall->name : NULL));
+                 TEXT(stall ? stall->stall->name : NULL), ((struct cell){.share = total->occupancy}),
+                 TEXT(total->occupancy_limit));
     }
     kernel_totals_free(&totals);
 }

@@ -35,7 +35,8 @@ static void add_work(struct path_totals *totals, const struct prof_gpu_work *wor
 {
     if (!filter_work(totals->filter, work))
         return;
-    struct gpu_credit credit = {is_launch, MAX(work->duration_ns, 0)};
+    bool timed = work->duration_ns != PROF_UNKNOWN;
+    struct gpu_credit credit = {is_launch, timed ? work->duration_ns : 0, timed, !timed};
     const struct prof_call *call = work->call;
     if (!call) {
         credit_add(&totals->with_no_call, credit);

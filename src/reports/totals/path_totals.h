@@ -8,11 +8,25 @@
 struct gpu_credit {
     int64_t launches;
     int64_t gpu_ns; /* kernels, copies and memsets */
+    bool any_timed, any_untimed;
 };
+
+/* Not 0, where work ran but none of it has a duration. */
+static inline int64_t credited_ns(struct gpu_credit credit)
+{
+    return credit.any_untimed && !credit.any_timed ? PROF_UNKNOWN : credit.gpu_ns;
+}
+
+static inline bool has_work(struct gpu_credit credit)
+{
+    return credit.any_timed || credit.any_untimed;
+}
 
 static inline void credit_add(struct gpu_credit *into, struct gpu_credit credit)
 {
     into->launches += credit.launches;
+    into->any_timed |= credit.any_timed;
+    into->any_untimed |= credit.any_untimed;
     into->gpu_ns = saturating_add(into->gpu_ns, credit.gpu_ns);
 }
 

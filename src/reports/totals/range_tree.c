@@ -101,11 +101,6 @@ static void credit_starts(struct builder *builder, const struct start_total *tot
     }
 }
 
-static bool has_work(struct gpu_credit credit)
-{
-    return credit.launches || credit.gpu_ns;
-}
-
 static int compare_nodes(const void *left, const void *right)
 {
     const struct tree_node *a = *(struct tree_node *const *)left, *b = *(struct tree_node *const *)right;

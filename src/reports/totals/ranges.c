@@ -68,7 +68,7 @@ static void run(struct query *query)
                      NUMBER(if_observed(spans, spans->total_ns)), NUMBER(if_observed(spans, range->self_ns)),
                      NUMBER(tally_average(spans)), NUMBER(if_observed(spans, spans->min_ns)),
                      NUMBER(if_observed(spans, spans->max_ns)), NUMBER(range->credit.launches),
-                     NUMBER(range->credit.gpu_ns), NUMBER(if_observed(spans, range->profiler_ns)));
+                     NUMBER(credited_ns(range->credit)), NUMBER(if_observed(spans, range->profiler_ns)));
     }
     VEC_FREE(&totals.ranges);
     path_totals_free(&totals.paths);

@@ -40,7 +40,7 @@ static void add_rows(struct query *query, const struct tree_node *node, path_tex
                                 .table_text = query->in_order ? indented : NULL}),
                  NUMBER(node->spans.count ? node->spans.count : PROF_UNKNOWN),
                  NUMBER(if_observed(&node->spans, node->spans.total_ns)), NUMBER(node->credit.launches),
-                 NUMBER(node->credit.gpu_ns), NUMBER(thread ? thread->tid : PROF_UNKNOWN),
+                 NUMBER(credited_ns(node->credit)), NUMBER(thread ? thread->tid : PROF_UNKNOWN),
                  TEXT(thread ? thread->name : NULL), NUMBER(thread ? thread->process->pid : PROF_UNKNOWN),
                  TEXT(node->domain), NUMBER(depth));
         free(indented);

@@ -1,7 +1,7 @@
 /* The GPU's own work, from CUPTI's activity buffers. Each of these needs the CUPTI lock. */
 #pragma once
 
-#include "sources/cuda/library.h"
+#include "cupti/library.h"
 
 CUptiResult activity_register(void);
 CUptiResult activity_enable(void);

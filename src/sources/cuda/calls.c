@@ -120,10 +120,8 @@ void call_enters(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_C
     }
     if (role == ROLE_BEGIN_CAPTURE)
         capture_begins();
-    else if (role == ROLE_LAUNCH && recording())
-        launch_enters(call);
-    else if (role == ROLE_GRAPH_LAUNCH && recording())
-        graph_launch_enters(call);
+    else if ((role == ROLE_LAUNCH || role == ROLE_GRAPH_LAUNCH) && recording())
+        launch_enters(call, role == ROLE_GRAPH_LAUNCH);
     else if (role == ROLE_RESET)
         self->hooks->flush();
 }
@@ -140,8 +138,8 @@ void call_exits(CUpti_CallbackDomain domain, CUpti_CallbackId id, const CUpti_Ca
 {
     enum role role = role_of(domain, id);
     int result = role != ROLE_NO_STATUS && call->functionReturnValue ? *(int *)call->functionReturnValue : 0;
-    if (role == ROLE_LAUNCH)
-        launch_exits(call);
+    if (role == ROLE_LAUNCH || role == ROLE_GRAPH_LAUNCH)
+        launch_exits(call, result == CUDA_SUCCESS);
     else if (role == ROLE_BEGIN_CAPTURE ? result != CUDA_SUCCESS
                                         : role == ROLE_END_CAPTURE && ended_a_capture(result))
         capture_ends();

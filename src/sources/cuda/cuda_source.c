@@ -8,10 +8,12 @@
 #include "recorder/state.h"
 #include "sources/cuda/activity.h"
 #include "sources/cuda/calls.h"
+#include "sources/cuda/counter.h"
 #include "sources/cuda/launches.h"
 #include "sources/cuda/lock.h"
 #include "sources/cuda/policy.h"
 #include "sources/cuda/sampler.h"
+#include "sources/cuda/source_lines.h"
 #include "sources/cuda/streams.h"
 
 /* A forked child inherits this but not `self->hooks`, and so never touches its parent's CUPTI. */
@@ -28,6 +30,7 @@ static void follow_recorder(void)
         return;
     if (gate != followed_epoch && recorder_settings()->trace_cuda) {
         tracing = true;
+        policy_begin();
         CUptiResult result = activity_enable();
         if (result != CUPTI_SUCCESS)
             notice(NOTICE_CUPTI_FAILED,
@@ -44,6 +47,7 @@ static void flush(void)
         return;
     if (!capture_in_progress())
         samplers_drain_continuous();
+    source_lines_record();
     if (tracing)
         activity_flush();
     cupti_unlock();
@@ -54,8 +58,12 @@ static void stop(void)
     /* The lock is ours already only if a signal handler exits from inside a bracket. */
     if (cupti_lock_is_mine() || !cupti_lock(CUPTI_PATIENCE_NS))
         return;
-    if (!capture_in_progress())
+    if (!capture_in_progress()) {
         samplers_release(NULL);
+        counters_release(NULL);
+    }
+    source_lines_record();
+    source_lines_forget();
     if (tracing)
         activity_finish();
     tracing = false;
@@ -94,10 +102,13 @@ static void on_context_ending(CUcontext context)
     /* However long it takes: a new context may get this one's address. */
     if (!cupti_lock(CUPTI_FOREVER_NS))
         return;
-    if (capture_in_progress())
+    if (capture_in_progress()) {
         sampler_forget(context);
-    else
+        counter_forget(context);
+    } else {
         samplers_release(context);
+        counters_release(context);
+    }
     if (tracing)
         activity_flush();
     cupti_unlock();
@@ -109,6 +120,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         on_context_created(resource->context);
     else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING)
         on_context_ending(resource->context);
+    else if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && recorder_settings()->sampling != SAMPLE_OFF)
+        module_loaded(resource->resourceDescriptor);
     else if (id == CUPTI_CBID_RESOURCE_STREAM_CREATED)
         stream_created(resource->context, resource->resourceHandle.stream);
     else if (id == CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING && resource->resourceHandle.stream)
@@ -151,7 +164,8 @@ static bool subscribe(struct error *err)
 {
     static const CUpti_CallbackId resources[] = {
         CUPTI_CBID_RESOURCE_CONTEXT_CREATED, CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING,
-        CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING};
+        CUPTI_CBID_RESOURCE_STREAM_CREATED, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING,
+        CUPTI_CBID_RESOURCE_MODULE_LOADED};
     CUpti_SubscriberHandle subscriber;
     CUptiResult result = cupti.Subscribe(&subscriber, on_callback, NULL);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)

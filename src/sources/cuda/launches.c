@@ -1,11 +1,21 @@
 #include "sources/cuda/launches.h"
 
 #include "recorder/record.h"
+#include "recorder/recorder.h"
+#include "sources/cuda/counter.h"
 #include "sources/cuda/lock.h"
 #include "sources/cuda/policy.h"
 #include "sources/cuda/sampler.h"
+#include "sources/cuda/stack.h"
 
-static FAST_THREAD_LOCAL struct sampler *bracket;
+/* What this thread's launch holds from its entry to its exit. */
+static FAST_THREAD_LOCAL struct {
+    struct sampler *sampler;
+    struct counter *counter;
+    uint64_t replay_began;
+    bool locked;
+} bracket;
+
 static FAST_THREAD_LOCAL bool synchronizing;
 static _Atomic bool released_for_collective;
 
@@ -22,7 +32,7 @@ static void synchronize(void)
     synchronizing = false;
 }
 
-static enum sampling_outcome open_bracket(CUcontext context)
+static enum sampling_outcome start_sampling(CUcontext context)
 {
     if (cupti_lock_is_mine() || !cupti_lock(CUPTI_PATIENCE_NS))
         return SAMPLING_BUSY;
@@ -33,18 +43,30 @@ static enum sampling_outcome open_bracket(CUcontext context)
         synchronize();
         outcome = sampler_start(sampler);
     }
-    if (outcome == SAMPLING_TAKEN)
-        bracket = sampler;
+    bracket.locked = sampler && outcome == SAMPLING_TAKEN;
+    if (bracket.locked)
+        bracket.sampler = sampler;
     else
         cupti_unlock();
+    return outcome;
+}
+
+/* CUPTI counts, and replays, whatever is launched while it is started. So now every launch takes the lock. */
+static enum sampling_outcome start_counting(CUcontext context, enum sampling_outcome outcome)
+{
+    if (cupti_lock_is_mine() || !(bracket.locked = cupti_lock(CUPTI_FOREVER_NS)))
+        return SAMPLING_BUSY;
+    if (outcome != SAMPLING_COUNTED || capture_in_progress())
+        return outcome == SAMPLING_COUNTED ? SAMPLING_CAPTURE : outcome;
+    synchronize();
+    bracket.counter = counter_start(context, &outcome);
     return outcome;
 }
 
 /* An enabled sampler runs kernels one at a time, which those that wait for each other cannot bear. */
 static void release_for_collective(void)
 {
-    if (released_for_collective || policy_for_process() != SAMPLING_COLLECTIVE ||
-        !cupti_lock(CUPTI_PATIENCE_NS))
+    if (released_for_collective || !cupti_lock(CUPTI_PATIENCE_NS))
         return;
     if (!capture_in_progress()) {
         samplers_release(NULL);
@@ -75,53 +97,61 @@ static enum sampling_outcome keep_sampling(CUcontext context)
     return outcome;
 }
 
-void launch_enters(const CUpti_CallbackData *call)
+void launch_enters(const CUpti_CallbackData *call, bool is_graph)
 {
-    struct name *kernel = policy_see_kernel(call->symbolName);
-    enum sampling_outcome outcome = policy_for_launch(kernel);
-    if (outcome == SAMPLING_TAKEN) {
-        uint64_t begin = clock_ticks();
-        outcome = open_bracket(call->context);
-        record_profiler_time(PROFILER_SAMPLING, begin);
-    } else if (outcome == SAMPLING_CONTINUOUS) {
+    struct name *kernel = is_graph ? NULL : policy_see_kernel(call->symbolName);
+    enum sampling_outcome in_general = policy_for_process(),
+                          outcome = policy_for_launch(in_general, kernel, is_graph);
+    bool takes_stack = recorder_settings()->trace_stacks;
+    bool takes_time = takes_stack || in_general == SAMPLING_COUNTED || outcome == SAMPLING_TAKEN;
+    uint64_t begin = takes_time ? clock_ticks() : 0;
+    uint32_t stack = takes_stack ? stack_capture() : 0;
+
+    if (in_general == SAMPLING_COUNTED)
+        outcome = start_counting(call->context, outcome);
+    else if (outcome == SAMPLING_TAKEN)
+        outcome = start_sampling(call->context);
+    else if (in_general == SAMPLING_CONTINUOUS)
         outcome = keep_sampling(call->context);
-    } else if (outcome == SAMPLING_COLLECTIVE) {
+    else if (in_general == SAMPLING_COLLECTIVE)
         release_for_collective();
-    }
+
+    if (takes_time)
+        record_profiler_time(PROFILER_SAMPLING, begin);
     RECORD(launch, .kernel = kernel ? kernel->id : 0, .sampling = outcome,
-           .in_capture = capture_in_progress());
+           .in_capture = capture_in_progress(), .stack = stack);
+    bracket.replay_began = outcome == SAMPLING_REPLAYED ? clock_ticks() : 0;
 }
 
-void launch_exits(const CUpti_CallbackData *call)
+static void stop_measuring(const CUpti_CallbackData *call, bool launched)
 {
-    if (!bracket)
-        return;
-    uint64_t begin = clock_ticks();
+    /* Replay happens inside the launch call, so all of that is the profiler's time. */
+    uint64_t begin = bracket.replay_began ? bracket.replay_began : clock_ticks();
     enum sampling_outcome outcome = SAMPLING_INTERRUPTED;
     /* Taken again only to learn whether CUPTI died during the launch. */
     if (cupti_lock(0)) {
         synchronize();
-        outcome = sampler_stop(bracket);
+        if (bracket.sampler)
+            outcome = sampler_stop(bracket.sampler);
+        else
+            counter_stop(bracket.counter, call->correlationId, launched);
         cupti_unlock();
     }
-    bracket = NULL;
-    RECORD(sampling_end, .correlation = call->correlationId, .sampling = outcome);
-    cupti_unlock();
+    if (bracket.sampler)
+        RECORD(sampling_end, .correlation = call->correlationId, .sampling = outcome);
     record_profiler_time(PROFILER_SAMPLING, begin);
+}
+
+void launch_exits(const CUpti_CallbackData *call, bool launched)
+{
+    if (bracket.sampler || bracket.counter)
+        stop_measuring(call, launched);
+    launch_abandon();
 }
 
 void launch_abandon(void)
 {
-    if (bracket)
+    if (bracket.locked)
         cupti_unlock();
-    bracket = NULL;
-}
-
-void graph_launch_enters(const CUpti_CallbackData *call)
-{
-    enum sampling_outcome outcome = policy_for_process();
-    if (outcome == SAMPLING_CONTINUOUS)
-        outcome = keep_sampling(call->context);
-    RECORD(launch, .sampling = outcome == SAMPLING_TAKEN ? SAMPLING_GRAPH : outcome);
-    release_for_collective();
+    memset(&bracket, 0, sizeof bracket);
 }

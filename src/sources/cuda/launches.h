@@ -4,11 +4,10 @@
  */
 #pragma once
 
-#include "sources/cuda/library.h"
+#include "cupti/library.h"
 
-void launch_enters(const CUpti_CallbackData *call);
-void launch_exits(const CUpti_CallbackData *call);
-void graph_launch_enters(const CUpti_CallbackData *call);
+void launch_enters(const CUpti_CallbackData *call, bool is_graph);
+void launch_exits(const CUpti_CallbackData *call, bool launched);
 
 /* CUPTI has died, so this thread's launch, if it is in one, will get no exit callback. */
 void launch_abandon(void);

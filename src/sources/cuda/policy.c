@@ -1,15 +1,26 @@
 #include "sources/cuda/policy.h"
 
+#include <regex.h>
+#include <stdlib.h>
+
 #include "base/collective.h"
+#include "cupti/library.h"
 #include "recorder/record.h"
 #include "recorder/recorder.h"
-#include "sources/cuda/library.h"
 #include "sources/cuda/lock.h"
 
 enum {
     ALWAYS_SAMPLED_LAUNCHES = 16
 };
 
+struct pattern {
+    const struct pattern *earlier;
+    uint32_t serial;
+    regex_t regex;
+    char text[sizeof((struct settings *)0)->kernels];
+};
+
+static const struct pattern *_Atomic pattern;
 static _Atomic bool collective_seen;
 static _Atomic int captures;
 
@@ -25,6 +36,8 @@ struct name *policy_see_kernel(const char *symbol)
 enum sampling_outcome policy_for_process(void)
 {
     enum sampling_mode mode = recorder_settings()->sampling;
+    if (*recorder_settings()->counters && !self->output_full)
+        return SAMPLING_COUNTED;
     if (mode == SAMPLE_OFF || self->output_full)
         return SAMPLING_OFF;
     if (!cupti.samples_while_tracing) {
@@ -43,22 +56,60 @@ enum sampling_outcome policy_for_process(void)
     return mode == SAMPLE_AUTO && collective_seen ? SAMPLING_COLLECTIVE : SAMPLING_TAKEN;
 }
 
-enum sampling_outcome policy_for_launch(struct name *kernel)
+void policy_begin(void)
 {
-    enum sampling_outcome outcome = policy_for_process();
-    if (outcome == SAMPLING_TAKEN && capture_in_progress())
-        return SAMPLING_CAPTURE;
-    if (outcome != SAMPLING_TAKEN || !kernel)
-        return outcome == SAMPLING_TAKEN && recorder_settings()->sampling == SAMPLE_AUTO ? SAMPLING_UNKNOWN
-                                                                                         : outcome;
+    /* An earlier pattern is not freed, since a launch from the last recording may still be matching it. */
+    const struct settings *settings = recorder_settings();
+    const struct pattern *earlier = pattern;
+    if (strcmp(earlier ? earlier->text : "", settings->kernels) != 0) {
+        struct pattern *fresh = calloc(1, sizeof *fresh);
+        if (fresh && regcomp(&fresh->regex, settings->kernels, REG_EXTENDED | REG_NOSUB) == 0) {
+            memcpy(fresh->text, settings->kernels, sizeof fresh->text);
+            fresh->earlier = earlier;
+            fresh->serial = earlier ? earlier->serial + 1 : 1;
+            pattern = fresh;
+        } else {
+            free(fresh);
+        }
+    }
+    if (*settings->counters && settings->sampling != SAMPLE_OFF && settings_given(settings, "sampling"))
+        notice(NOTICE_BAD_SETTING,
+               "CUPTI cannot sample and count at once: counters are on, and sampling is off");
+    if (*settings->counters && settings->replay_application && !recorder_job().pass)
+        notice(NOTICE_BAD_SETTING, "replay=application needs prof-run, so each kernel is replayed instead");
+}
+
+bool policy_chooses_kernel(struct name *kernel)
+{
+    const struct pattern *now = pattern;
+    if (!now || !*now->text || !kernel)
+        return !now || !*now->text;
+    /* Matched once for each pattern: the pattern's serial number, then the verdict in the low bit. */
+    uint32_t verdict = kernel->verdict;
+    if (verdict / 2 != now->serial)
+        kernel->verdict = verdict = 2 * now->serial + (regexec(&now->regex, kernel->text, 0, NULL, 0) == 0);
+    return verdict % 2;
+}
+
+enum sampling_outcome policy_for_launch(enum sampling_outcome in_general, struct name *kernel, bool is_graph)
+{
+    if (in_general != SAMPLING_TAKEN && in_general != SAMPLING_COUNTED)
+        return in_general;
+    if (is_graph || capture_in_progress())
+        return is_graph ? SAMPLING_GRAPH : SAMPLING_CAPTURE;
+    if (!kernel)
+        return SAMPLING_UNKNOWN;
     if (is_collective_kernel(kernel->text))
         return SAMPLING_COLLECTIVE;
-    uint64_t ordinal = ++kernel->uses;
+
+    const struct settings *settings = recorder_settings();
+    int64_t ordinal = ++kernel->uses;
+    if (!policy_chooses_kernel(kernel) ||
+        (settings->first_launch && (ordinal < settings->first_launch || ordinal > settings->last_launch)))
+        return SAMPLING_FILTERED;
+    bool thins = in_general == SAMPLING_TAKEN && settings->sampling == SAMPLE_AUTO && !settings->first_launch;
     bool power_of_two = (ordinal & (ordinal - 1)) == 0;
-    return recorder_settings()->sampling == SAMPLE_LAUNCH || ordinal <= ALWAYS_SAMPLED_LAUNCHES ||
-                   power_of_two
-               ? SAMPLING_TAKEN
-               : SAMPLING_THINNED;
+    return thins && ordinal > ALWAYS_SAMPLED_LAUNCHES && !power_of_two ? SAMPLING_THINNED : in_general;
 }
 
 bool capture_in_progress(void)

@@ -4,6 +4,8 @@
 
 #include "recorder/names.h"
 #include "recorder/record.h"
+#include "sources/cuda/policy.h"
+#include "sources/cuda/source_lines.h"
 
 enum {
     CONFIGURED_PCS = 16384,
@@ -137,14 +139,18 @@ static void record_buffer(const struct sample_buffers *buffers, const CUpti_PCSa
 {
     static struct batch batch;
     const char *last_symbol = NULL;
-    const struct name *function = NULL;
+    struct name *function = NULL;
     for (size_t i = 0; i < MIN(data->totalNumPcs, data->collectNumPcs); i++) {
         CUpti_PCSamplingPCData *pc = &data->pPcData[i];
         const char *symbol = pc->functionName;
         if (symbol != last_symbol)
             function = symbol ? name_intern(NAME_GPU_FUNCTION, 0, symbol, strlen(symbol)) : NULL;
         last_symbol = symbol;
-        add_rows(&batch, buffers, pc, function ? function->id : 0);
+        /* With no launch to choose by, the `kernels` setting chooses by function. */
+        if (pc->correlationId || policy_chooses_kernel(function)) {
+            add_rows(&batch, buffers, pc, function ? function->id : 0);
+            source_lines_note(pc->cubinCrc, function, pc->pcOffset);
+        }
         pc->stallReasonCount = MAX_STALL_REASONS;
         if (batch.count >= BATCH_ROWS)
             write_batch(&batch);

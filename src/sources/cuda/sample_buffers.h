@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "sources/cuda/library.h"
+#include "cupti/library.h"
 
 enum {
     MAX_STALL_REASONS = 128

@@ -5,6 +5,7 @@
 #include "recorder/names.h"
 #include "recorder/record.h"
 #include "recorder/recorder.h"
+#include "sources/cuda/refusal.h"
 #include "sources/cuda/sample_buffers.h"
 
 /* CUPTI's default of 1 MB overflows under a busy kernel. */
@@ -22,31 +23,6 @@ struct sampler {
 
 static struct sampler *samplers;
 _Atomic uint32_t samplers_disabled;
-
-static const char *cause_and_cure(CUptiResult result)
-{
-    switch (result) {
-    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-        return "this user may not read GPU counters. Run as root, give the container --cap-add=SYS_ADMIN, or "
-               "load "
-               "the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
-    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
-        return "this virtual GPU may not be profiled. Ask the host's administrator to enable profilers for "
-               "it";
-    case CUPTI_ERROR_HARDWARE_BUSY:
-    case CUPTI_ERROR_OLD_PROFILER_API_INITIALIZED:
-        return "another profiler has the GPU's counters. Stop it (for DCGM: dcgmi profile --pause)";
-    case CUPTI_ERROR_NOT_INITIALIZED:
-        return "this CUPTI is too new for the driver. Name an older one with PROF_CUPTI, or update the "
-               "driver";
-    case CUPTI_ERROR_OUT_OF_MEMORY:
-        return "there is no memory for the sampler's buffers. Leave about 600 MB of the GPU's free";
-    default:
-        return "this GPU or sandbox does not support it. It needs compute capability 7.5 and direct access "
-               "to the "
-               "GPU's counters; PROF_SAMPLING=off stops asking";
-    }
-}
 
 static void disable(struct sampler *sampler)
 {

@@ -1,8 +1,8 @@
 /* CUPTI's PC sampler on one context. Each of these needs the CUPTI lock, and no capture in progress. */
 #pragma once
 
+#include "cupti/library.h"
 #include "format/codes.h"
-#include "sources/cuda/library.h"
 
 struct sampler;
 

@@ -1,7 +1,7 @@
 /* The streams that exist, so that a handle from the program is never passed to CUPTI unchecked. */
 #pragma once
 
-#include "sources/cuda/library.h"
+#include "cupti/library.h"
 
 void stream_created(CUcontext context, CUstream stream);
 

@@ -1,4 +1,4 @@
-#include "sources/cuda/library.h"
+#include "cupti/library.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -121,12 +121,29 @@ bool cupti_load(const char *preferred, struct error *err)
     void *driver = loaded("libcuda.so.1");
     cupti.synchronize_context = driver ? dlsym(driver, "cuCtxSynchronize") : NULL;
     uint32_t version = 0;
-    cupti.GetVersion(&version);
+    /* With no driver, some releases crash in this call. */
+    if (driver)
+        cupti.GetVersion(&version);
     cupti.samples_while_tracing = !missing && cupti.synchronize_context &&
                                   (version > CUPTI_12_8 || (version == CUPTI_12_8 && !is_first_12_8()));
+    missing = NULL;
+    CUPTI_COUNTING_FUNCTIONS(FIND_FUNCTION)
+    cupti.counts = !missing && (!driver || cupti.synchronize_context);
     /* Our failed searches are not the host's errors. */
     dlerror();
     return true;
+}
+
+/* CUPTI opens it by its bare name, and would miss the copy beside it, or find another release's. */
+void cupti_load_metrics_library(void)
+{
+    char folder[PATH_MAX];
+    folder_of(folder, cupti.path);
+    if (!loaded("libnvperf_host.so"))
+        open_in(folder, ".", "libnvperf_host.so");
+    if (!loaded("libnvperf_target.so"))
+        open_in(folder, ".", "libnvperf_target.so");
+    dlerror();
 }
 
 const char *cupti_result_name(CUptiResult result)

@@ -1,0 +1,76 @@
+/* Finding libcupti and the driver at run time, so that one binary serves CUDA 12 and 13, and loads with
+ * neither. */
+#pragma once
+
+#include <cupti.h>
+#include <cupti_pcsampling.h>
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <cupti_target.h>
+
+#include "base/error.h"
+
+#define CUPTI_TRACING_FUNCTIONS(X) \
+    X(GetVersion)                  \
+    X(GetResultString)             \
+    X(Subscribe)                   \
+    X(EnableDomain)                \
+    X(EnableCallback)              \
+    X(GetDeviceId)                 \
+    X(GetStreamIdEx)               \
+    X(ActivityRegisterCallbacks)   \
+    X(ActivityEnable)              \
+    X(ActivityDisable)             \
+    X(ActivityFlushAll)            \
+    X(ActivityGetNextRecord)       \
+    X(ActivityGetNumDroppedRecords)
+
+#define CUPTI_SAMPLING_FUNCTIONS(X)        \
+    X(PCSamplingEnable)                    \
+    X(PCSamplingDisable)                   \
+    X(PCSamplingGetNumStallReasons)        \
+    X(PCSamplingGetStallReasons)           \
+    X(PCSamplingSetConfigurationAttribute) \
+    X(PCSamplingStart)                     \
+    X(PCSamplingStop)                      \
+    X(PCSamplingGetData) X(GetCubinCrc) X(GetSassToSourceCorrelation)
+
+#define CUPTI_COUNTING_FUNCTIONS(X)                                                                     \
+    X(ProfilerInitialize)                                                                               \
+    X(DeviceGetChipName)                                                                                \
+    X(ProfilerGetCounterAvailability)                                                                   \
+    X(ProfilerHostInitialize)                                                                           \
+    X(ProfilerHostDeinitialize)                                                                         \
+    X(ProfilerHostGetBaseMetrics) X(ProfilerHostGetSubMetrics) X(ProfilerHostGetMetricProperties)       \
+        X(ProfilerHostConfigAddMetrics) X(ProfilerHostGetConfigImageSize) X(ProfilerHostGetConfigImage) \
+            X(ProfilerHostGetNumOfPasses) X(ProfilerHostEvaluateToGpuValues) X(RangeProfilerEnable)     \
+                X(RangeProfilerDisable) X(RangeProfilerGetCounterDataSize)                              \
+                    X(RangeProfilerCounterDataImageInitialize) X(RangeProfilerSetConfig)                \
+                        X(RangeProfilerStart) X(RangeProfilerStop) X(RangeProfilerDecodeData)           \
+                            X(RangeProfilerGetCounterDataInfo)
+
+/* Declares the parameters of one of the counting functions. */
+#define CUPTI_PARAMS(variable, name, ...) \
+    CUpti_##name##_Params variable = {.structSize = CUpti_##name##_Params_STRUCT_SIZE, __VA_ARGS__}
+
+#define DECLARE_POINTER(name) __typeof__(cupti##name) *name;
+extern struct cupti {
+    CUPTI_TRACING_FUNCTIONS(DECLARE_POINTER)
+    CUPTI_SAMPLING_FUNCTIONS(DECLARE_POINTER)
+    CUPTI_COUNTING_FUNCTIONS(DECLARE_POINTER)
+    CUresult (*synchronize_context)(void);
+    const char *path;
+    bool samples_while_tracing; /* it is 12.8 Update 1 or later */
+    bool counts;                /* it is 12.6 Update 2 or later */
+} cupti;
+
+/* `preferred` may be empty. */
+bool cupti_load(const char *preferred, struct error *err);
+
+/* Before any counting function. */
+void cupti_load_metrics_library(void);
+
+const char *cupti_result_name(CUptiResult result);
+
+/* Whether the driver is in this process and past cuInit(). */
+bool driver_is_running(void);

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "format/records.h"
+
+/* The warps that a multiprocessor can hold of this launch, as a share of its most, and what stops more. */
+struct occupancy {
+    double share;      /* negative if it is not known */
+    const char *limit; /* null at 100% */
+};
+
+struct occupancy occupancy_of(const struct device_record *device, const struct kernel_record *kernel);

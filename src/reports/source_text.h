@@ -1,0 +1,18 @@
+/* The text of source lines, from files on this machine. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/map.h"
+
+/* Zeroed, with `search_path` set or null, it is ready. */
+struct source_files {
+    const char *search_path; /* folders, between colons */
+    struct map by_path;
+    bool missing;
+};
+
+/* Without its indentation, or null. `path` is one of the trace's strings, and so is known by its address. */
+const char *source_line_text(struct source_files *files, const char *path, int64_t line);
+
+void source_files_free(struct source_files *files);

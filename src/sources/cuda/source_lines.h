@@ -1,0 +1,17 @@
+/* The source line of each sampled PC. Only CUPTI knows it, so it is looked up once and put in the trace. */
+#pragma once
+
+#include "cupti/library.h"
+#include "recorder/names.h"
+
+/* Keeps a copy if it has line information: the bytes last only for the callback, and samples may come later.
+ */
+void module_loaded(const CUpti_ModuleResourceData *module);
+
+/* The rest need the CUPTI lock. Noting is cheap; looking up is left for a flush, off the program's threads.
+ */
+void source_lines_note(uint64_t module_crc, const struct name *function, uint64_t pc);
+void source_lines_record(void);
+
+/* At a stop, since the next recording may go to another trace. */
+void source_lines_forget(void);
