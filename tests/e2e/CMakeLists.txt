@@ -17,9 +17,12 @@ foreach(source ${sources})
 endforeach()
 
 include(CudaProgram)
+add_cuda_program(call_chain programs/call_chain.cu)
 add_cuda_program(nvtx_cub programs/nvtx_cub.cu HARDWARE_ONLY)
 find_library(PROF_NCCL_LIBRARY libnccl.so.2 PATH_SUFFIXES lib lib64
              HINTS "${PROJECT_SOURCE_DIR}/.deps/nccl/nvidia/nccl" "${PROF_CUDA_INCLUDE}/..")
+
+find_library(PROF_NVRTC_LIBRARY NAMES libnvrtc.so.13 libnvrtc.so.12 PATH_SUFFIXES lib lib64 HINTS "${PROF_CUDA_INCLUDE}/..")
 
 find_package(Python3 3.9 COMPONENTS Interpreter)
 if(NOT Python3_FOUND)
@@ -31,5 +34,5 @@ foreach(script ${tests})
   get_filename_component(name "${script}" NAME_WE)
   add_test(NAME ${name} COMMAND "${Python3_EXECUTABLE}" -B "${script}")
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS e2e TIMEOUT 600
-    ENVIRONMENT "PROF_BUILD=${PROJECT_BINARY_DIR};PROF_SANITIZER=${PROF_SANITIZE};TEST_NCCL=${PROF_NCCL_LIBRARY}")
+    ENVIRONMENT "PROF_BUILD=${PROJECT_BINARY_DIR};PROF_SANITIZER=${PROF_SANITIZE};TEST_NCCL=${PROF_NCCL_LIBRARY};TEST_NVRTC=${PROF_NVRTC_LIBRARY};TEST_REAL_CUPTI=${PROF_CUPTI_LIBRARY}")
 endforeach()

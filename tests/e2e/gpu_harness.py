@@ -47,3 +47,9 @@ class GpuCase(Case):
     def summary(self):
         """On one line, so that a test need not know where it wraps."""
         return " ".join(self.dump().stdout.split())
+
+
+def line_of(path, text):
+    """The number of the one line of a file that has this text."""
+    (number,) = [number for number, line in enumerate(path.read_text().splitlines(), 1) if text in line]
+    return number
