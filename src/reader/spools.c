@@ -65,7 +65,10 @@ static void copy_spool(const struct spool_view *view, struct recording *recordin
     free(data);
 }
 
-/* With no `copies`, it only finds out who is alive. */
+/*
+ * With no `copies`, the recordings not yet sought began while the trace was being read. They were running
+ * then, whatever has become of their spools since.
+ */
 static void seek_spools(struct prof_trace *trace, ring_copies *copies)
 {
     VEC_EACH(process, &trace->processes) {
@@ -75,15 +78,12 @@ static void seek_spools(struct prof_trace *trace, ring_copies *copies)
             if (recording->stopped || recording->spool_sought || !recording->spool_path)
                 continue;
             recording->spool_sought = true;
-            if (!open_spool(&view, trace, recording)) {
-                /* If it began after the copies were made, it has since ended and taken its spool away. */
-                recording->live = !copies;
+            recording->live = !copies;
+            if (!copies || !open_spool(&view, trace, recording))
                 continue;
-            }
             recording->spool_found = true;
             recording->live = view.live && !view.header->stop_reason;
-            if (copies)
-                copy_spool(&view, recording, copies);
+            copy_spool(&view, recording, copies);
             spool_view_close(&view);
         }
     }
