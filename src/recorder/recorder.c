@@ -218,7 +218,10 @@ int recorder_start(void)
 
 static void report_losses(const struct outcome *outcome)
 {
-    if (outcome->stalled)
+    if (outcome->stalled && !outcome->spool_is_whole)
+        say("%s takes no more bytes, and the last events are lost for want of a spool. Set PROF_SPOOL_DIR",
+            plan.trace_path);
+    else if (outcome->stalled)
         say("%s takes no more bytes, so the last events stay in the spool, where prof-dump finds them",
             plan.trace_path);
     else if (outcome->write_error)

@@ -287,6 +287,7 @@ void writer_stop(struct writer *writer, enum stop_reason reason, struct outcome 
     struct spool_header *header = output->spool.header;
     header->stop_reason = reason;
     outcome->write_error = header->write_error;
+    outcome->spool_is_whole = !output->spool.lacks_rings;
     if (!outcome->stalled) {
         outcome->created_trace = output->trace.created;
         outcome->dropped = output_dropped(output);

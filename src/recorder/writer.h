@@ -10,7 +10,8 @@ struct writer;
 /* What became of a recording. */
 struct outcome {
     bool created_trace;
-    bool stalled; /* the output took no more bytes, so what was left stays in the spool */
+    bool stalled;        /* the output took no more bytes, so what was left stays in the spool */
+    bool spool_is_whole; /* no ring was in private memory */
     uint32_t write_error;
     uint64_t dropped;
     struct clocks clocks;
