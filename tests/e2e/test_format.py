@@ -1,0 +1,115 @@
+"""Frozen traces stay readable, and the format's page is enough to write a second decoder from."""
+
+import re
+import struct
+import subprocess
+from collections import Counter, defaultdict
+
+from harness import ROOT, Case, main, program
+from test_project import table
+
+TRACES = ROOT / "tests/traces"
+
+
+class Column:
+    def __init__(self, heads=b"", tails=b""):
+        self.heads, self.tails, self.previous, self.run = iter(heads), iter(tails), 0, 0
+
+    def number(self):
+        byte = next(self.heads, 0)
+        value, shift = byte & 0x7F, 7
+        while byte & 0x80:
+            byte = next(self.tails)
+            value, shift = value | (byte & 0x7F) << shift, shift + 7
+        return value
+
+    def value(self, encoding, strings):
+        if encoding == "delta":
+            zigzag = self.number()
+            self.previous = (self.previous + (zigzag >> 1 ^ -(zigzag & 1))) % 2**64
+        elif encoding == "run":
+            if self.run == 0:
+                self.previous, self.run = self.number(), self.number()
+            self.run -= 1
+        else:
+            self.previous = strings[self.number()] if encoding == "text" else self.number()
+        return self.previous
+
+
+def decode_body(body, kinds):
+    (count,) = struct.unpack_from("<I", body)
+    at, streams = 4 + 10 * count, {}
+    for kind, field, heads, tails in struct.iter_unpack("<BBII", body[4:at]):
+        streams[kind, field] = body[at : at + heads], body[at + heads : at + heads + tails]
+        at += heads + tails
+    columns = defaultdict(Column, {key: Column(*stream) for key, stream in streams.items()})
+    strings, characters = [""], streams.get((0, 3), [b""])[0]
+    while length := columns[0, 2].number():
+        strings.append(characters[:length].decode())
+        characters = characters[length:]
+    for kind in streams.get((0, 0), [b""])[0]:
+        name, fields = kinds[kind]
+        values = [
+            (field, columns[kind, i].value(encoding, strings)) for i, (field, encoding) in enumerate(fields)
+        ]
+        yield columns[0, 1].number(), name, values
+
+
+def decode(data):
+    """Each record as `prof-dump records` words it, by the page's two tables alone."""
+    layout = {
+        name: slice(int(at), int(at) + int(size)) for at, size, name, _ in table("docs/format.md", "offset")
+    }
+    kinds = {
+        int(n): (name, re.findall(r"(\w+) (\w+)", fields))
+        for n, name, fields in table("docs/format.md", "kind")
+    }
+    while data:
+        header = {name: int.from_bytes(data[place], "little") for name, place in layout.items()}
+        body_at = 8 + header["frame_size"]
+        packed, data = (
+            data[body_at : body_at + header["packed_size"]],
+            data[body_at + header["packed_size"] :],
+        )
+        ticks = header["first_ticks"]
+        for delta, name, values in decode_body(subprocess.check_output(["zstd", "-dc"], input=packed), kinds):
+            ticks += delta
+            words = [
+                f'{field}="{value}"' if isinstance(value, str) else f"{field}={value}"
+                for field, value in values
+                if value
+            ]
+            yield header["pid"], header["ring"], name, " ".join(words)
+        assert ticks == header["last_ticks"]
+
+
+class Format(Case):
+    def test_second_decoder_agrees_on_the_frozen_trace_and_a_new_one(self):
+        self.record(program("nvtx_core"), "payloads")
+        for trace in TRACES / "v1.bin", self.trace:
+            rows = self.rows("records", trace=trace)
+            self.assertEqual(
+                Counter(decode(trace.read_bytes())),
+                Counter((r["pid"], r["ring"], r["kind"], r["fields"]) for r in rows),
+            )
+
+    def test_page_lists_every_kind(self):
+        kinds = re.findall(r"X\((\d+), (\w+),", (ROOT / "src/format/records.h").read_text())
+        self.assertEqual(kinds, [(number, name) for number, name, _ in table("docs/format.md", "kind")])
+
+    def test_version_1_reads_as_it_did(self):
+        expectations = sorted(TRACES.glob("v1/*.csv"))
+        self.assertEqual(len(expectations), 7)
+        for path in expectations:
+            expected = path.read_text().splitlines()
+            found = self.dump(path.stem, "--format", "csv", trace=TRACES / "v1.bin").stdout.splitlines()
+            # Later releases may add columns.
+            self.assertEqual(
+                [(line + ",")[: len(old) + 1] for line, old in zip(found, expected)],
+                [old + "," for old in expected],
+            )
+            self.assertEqual(len(found), len(expected))
+
+
+if __name__ == "__main__":
+    main()
