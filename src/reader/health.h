@@ -5,69 +5,58 @@
 #include <stdint.h>
 
 /* name, whether it is a loss, meaning */
-#define HEALTH_COUNTERS(X)                                                                                   \
-    X(dropped_events, true,                                                                                  \
-      "events not recorded: the output was stalled, full or gone, or a signal handler interrupted another "  \
-      "event")                                                                                               \
-    X(write_failed, true, "the trace could not be written")                                                  \
-    X(damaged_chunks, true, "parts of the file are cut or corrupt, and were skipped")                        \
-    X(missing_chunks, true, "chunks that the process made are not in the file")                              \
-    X(abrupt_end, true,                                                                                      \
-      "the process ended without stopping the recording; GPU work of its last 250 ms may be missing")        \
-    X(lost_spool, true,                                                                                      \
-      "the trace is cut short, or its spool is not here, so the process's last events may be missing")       \
-    X(cupti_failed, true, "CUPTI failed")                                                                    \
-    X(cuda_not_traced, true, "CUPTI could not be attached")                                                  \
-    X(dropped_gpu_records, true, "CUPTI had no room for these kernels' and copies' records")                 \
-    X(dropped_samples, true, "PC samples that the GPU dropped; raise sampling-period")                       \
-    X(sampling_overflows, true, "times that the GPU's sample buffer filled; raise sampling-period")          \
-    X(missing_readings, true,                                                                                \
-      "counted launches whose results were not those of exactly one kernel, and were left out")              \
-    X(sampling_refused, false, "PC sampling was refused")                                                    \
-    X(counters_refused, false, "GPU counters were refused")                                                  \
-    X(no_stacks, false, "stacks could not be recorded")                                                      \
-    X(no_lines, false, "some modules got no source lines") X(bad_setting, false, "a setting was ignored") X( \
-        no_spool, false, "rings were not kept in a file") X(orphan_pops, false,                              \
-                                                            "pops with no recorded push")                    \
-        X(orphan_ends, false, "range ends with no recorded start") X(                                        \
-            orphan_destroys, false, "resources destroyed with no recorded creation")                         \
-            X(unclosed_spans, false, "ranges and resources with no recorded end, and so no duration") X(     \
-                reused_range_ids, false, "range ids started again while open; the earlier range has no end") \
-                X(reused_resource_handles, false,                                                            \
-                  "resource handles created again while open; the earlier one has no end")                   \
-                    X(unfinished_calls, false, "CUDA calls with no recorded return, and so no duration")     \
-                        X(missing_names, false,                                                              \
-                          "ids that were used but never named, and are shown as placeholders")               \
-                            X(cut_names, false, "names of 256 KB or more, cut to that length")               \
-                                X(deep_ranges, false,                                                        \
-                                  "pushes over 1,024 deep; their paths leave out the levels between")        \
-                                    X(crowded_ranges, false,                                                 \
-                                      "start/end ranges beyond 16 open on a thread, which are credited "     \
-                                      "with no GPU work") X(gpu_work_without_call, false,                    \
-                                                            "kernels and copies whose launching call was "   \
-                                                            "not recorded, and so have no range")            \
-                                        X(gpu_work_without_times, false,                                     \
-                                          "kernels and copies with no times, left out of sums; synchronize " \
-                                          "before stopping") X(gpu_work_off_clock, false,                    \
-                                                               "kernels and copies timed far outside the "   \
-                                                               "run; only their durations are used")         \
-                                            X(launches_without_kernel, false,                                \
-                                              "launches with no record of their kernel, which was still "    \
-                                              "running or buffered")                                         \
-                                                X(replayed_launches, false,                                  \
-                                                  "launches that CUPTI repeated for their counters, and "    \
-                                                  "which so have no duration")                               \
-                                                    X(unmatched_launches, false,                             \
-                                                      "counted launches with no match in another pass of "   \
-                                                      "the program")                                         \
-                                                        X(changed_binaries, false,                           \
-                                                          "binaries in stacks that are missing or differ "   \
-                                                          "from those that ran")                             \
-                                                            X(samples_without_launch, false,                 \
-                                                              "PC samples that belong to a function, but "   \
-                                                              "to no sampled launch")                        \
-                                                                X(samples_outside_kernels, false,            \
-                                                                  "PC samples of the driver's own kernels")
+// clang-format off
+#define HEALTH_COUNTERS(X) \
+    X(dropped_events, true, \
+      "events not recorded: the output was stalled, full or gone, or a signal handler interrupted another event") \
+    X(write_failed, true, "the trace could not be written") \
+    X(damaged_chunks, true, "parts of the file are cut or corrupt, and were skipped") \
+    X(missing_chunks, true, "chunks that the process made are not in the file") \
+    X(abrupt_end, true, \
+      "the process ended without stopping the recording; GPU work of its last 250 ms may be missing") \
+    X(lost_spool, true, \
+      "the trace is cut short, or its spool is not here, so the process's last events may be missing") \
+    X(cupti_failed, true, "CUPTI failed") \
+    X(cuda_not_traced, true, "CUPTI could not be attached") \
+    X(dropped_gpu_records, true, "CUPTI had no room for these kernels' and copies' records") \
+    X(dropped_samples, true, "PC samples that the GPU dropped; raise sampling-period") \
+    X(sampling_overflows, true, "times that the GPU's sample buffer filled; raise sampling-period") \
+    X(missing_readings, true, \
+      "counted launches whose results were not those of exactly one kernel, and were left out") \
+    X(sampling_refused, false, "PC sampling was refused") \
+    X(counters_refused, false, "GPU counters were refused") \
+    X(no_stacks, false, "stacks could not be recorded") \
+    X(no_lines, false, "some modules got no source lines") \
+    X(bad_setting, false, "a setting was ignored") \
+    X(no_spool, false, "rings were not kept in a file") \
+    X(orphan_pops, false, "pops with no recorded push") \
+    X(orphan_ends, false, "range ends with no recorded start") \
+    X(orphan_destroys, false, "resources destroyed with no recorded creation") \
+    X(unclosed_spans, false, "ranges and resources with no recorded end, and so no duration") \
+    X(reused_range_ids, false, "range ids started again while open; the earlier range has no end") \
+    X(reused_resource_handles, false, \
+      "resource handles created again while open; the earlier one has no end") \
+    X(unfinished_calls, false, "CUDA calls with no recorded return, and so no duration") \
+    X(missing_names, false, "ids that were used but never named, and are shown as placeholders") \
+    X(cut_names, false, "names of 256 KB or more, cut to that length") \
+    X(deep_ranges, false, "pushes over 1,024 deep; their paths leave out the levels between") \
+    X(crowded_ranges, false, \
+      "start/end ranges beyond 16 open on a thread, which are credited with no GPU work") \
+    X(gpu_work_without_call, false, \
+      "kernels and copies whose launching call was not recorded, and so have no range") \
+    X(gpu_work_without_times, false, \
+      "kernels and copies with no times, left out of sums; synchronize before stopping") \
+    X(gpu_work_off_clock, false, \
+      "kernels and copies timed far outside the run; only their durations are used") \
+    X(launches_without_kernel, false, \
+      "launches with no record of their kernel, which was still running or buffered") \
+    X(replayed_launches, false, \
+      "launches that CUPTI repeated for their counters, and which so have no duration") \
+    X(unmatched_launches, false, "counted launches with no match in another pass of the program") \
+    X(changed_binaries, false, "binaries in stacks that are missing or differ from those that ran") \
+    X(samples_without_launch, false, "PC samples that belong to a function, but to no sampled launch") \
+    X(samples_outside_kernels, false, "PC samples of the driver's own kernels")
+// clang-format on
 
 #define DECLARE_COUNTER(name, is_loss, meaning) HEALTH_##name,
 enum health_counter {
