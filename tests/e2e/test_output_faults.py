@@ -3,9 +3,10 @@
 import os
 import shutil
 import signal
+import unittest
 from pathlib import Path
 
-from harness import RUN, main, program
+from harness import RUN, SANITIZER, main, program
 from test_crashes import STEPS, StepsCase
 
 # 1,200,000 events, and a trace of over a megabyte.
@@ -66,6 +67,7 @@ class Space(StepsCase):
                 self.assertEqual(self.files(), ["trace.bin"])
                 self.trace.unlink()
 
+    @unittest.skipIf(SANITIZER == "thread", "ThreadSanitizer writes a file as it starts")
     def test_file_size_limit_of_nothing(self):
         stderr = self.record(*self.with_size_limit(0, STEPS, *WORK)).stderr
         self.assertRegex(stderr, r"\Alibprof: cannot write \S+: File too large; nothing is recorded.*\n\Z")
@@ -74,6 +76,7 @@ class Space(StepsCase):
         self.record(*self.with_size_limit(3000, STEPS, "lanes=3", "steps=20000"))
         self.assertEqual(self.read_lanes(3), ([40000, 40000, 40000], ""))
 
+    @unittest.skipIf(SANITIZER == "thread", "ThreadSanitizer writes a file as it starts")
     def test_file_size_limit_on_stderr(self):
         self.record(*self.with_size_limit(0, "sh", "-c", 'exec "$0" steps=1 2> log', STEPS))
 

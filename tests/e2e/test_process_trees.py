@@ -11,6 +11,8 @@ from test_crashes import STEPS, StepsCase
 FAMILY, LIFETIMES, BOOKENDS = program("family"), program("lifetimes"), program("lib_bookends.so")
 PACKAGES = ROOT / ".deps/python"
 
+records_after_fork = unittest.skipIf(SANITIZER == "thread", "ThreadSanitizer allows no thread after a fork")
+
 POOL = """
 import multiprocessing, sys
 import nvtx
@@ -26,7 +28,6 @@ if __name__ == "__main__":
 """
 
 
-@unittest.skipIf(SANITIZER == "thread", "ThreadSanitizer allows no new thread after a fork among threads")
 class Processes(StepsCase):
     def assert_one_trace(self, counts, endings):
         self.assertEqual(self.files(), ["trace.bin"])
@@ -34,6 +35,7 @@ class Processes(StepsCase):
         self.assertEqual(self.endings(), endings)
         self.assertLessEqual(set(self.health()), {"abrupt_end"})
 
+    @records_after_fork
     def test_forked_child_records_as_itself_with_the_names_that_it_inherited(self):
         self.record(FAMILY, "fork")
         self.assert_one_trace({"parent": 7, "child": 1}, ["clean", "clean"])
@@ -48,10 +50,12 @@ class Processes(StepsCase):
         self.record(FAMILY, "fork-silent-child")
         self.assert_one_trace({"parent": 7}, ["clean"])
 
+    @records_after_fork
     def test_fork_and_exec(self):
         self.record(FAMILY, "fork-and-exec")
         self.assert_one_trace({"parent": 7, "child": 2, "leaf": 5}, ["clean", "abrupt", "clean"])
 
+    @records_after_fork
     def test_fork_handlers_may_record(self):
         self.record(FAMILY, "fork-with-handlers")
         self.assert_one_trace({"parent": 7, "child": 2, "handler": 3}, ["clean", "clean"])
@@ -82,11 +86,13 @@ class Processes(StepsCase):
         (self.folder / "elsewhere").rmdir()
         self.assert_one_trace({"parent": 8, "leaf": 5}, ["clean", "clean"])
 
+    @records_after_fork
     def test_daemon_stays_in_the_trace(self):
         self.record(FAMILY, "daemon")
         self.assertEqual(self.counts(), {"parent": 7, "child": 2, "daemon": 5})
         self.assertEqual(self.endings(), ["abrupt", "abrupt", "clean"])
 
+    @records_after_fork
     def test_child_that_begins_after_its_parent_has_exited_joins_the_trace(self):
         self.record(FAMILY, "orphan")
         self.assert_one_trace({"parent": 7, "orphan": 5}, ["clean", "clean"])
@@ -98,6 +104,7 @@ class Processes(StepsCase):
         self.assertEqual(self.counts(value="observed"), {"parent": 8000, "child": 800})
         self.assertEqual(self.health(), {"abrupt_end": 80})
 
+    @records_after_fork
     def test_spools_of_dead_children_do_not_pile_up(self):
         self.record(FAMILY, "fork-many-and-die")
         self.assertEqual(len(self.spools()), 2)
@@ -136,6 +143,7 @@ class Processes(StepsCase):
         self.assertEqual(self.counts(value="observed"), {"main": 1, "task": 30})
         self.assertEqual(set(self.column("ranges", "domain")), {"pool"})
 
+    @records_after_fork
     def test_multiprocessing_by_fork(self):
         self.run_pool("fork")
 
