@@ -112,8 +112,10 @@ static const struct prof_path *path_to(struct model *model, const struct thread 
 
 static const struct prof_path *path_of_pushes(struct model *model, struct thread *thread, bool create)
 {
+    if (!thread->newest)
+        return NULL;
     if (thread->push_count <= MAX_PATH_DEPTH)
-        return thread->newest ? path_to(model, thread, thread->newest, create) : NULL;
+        return path_to(model, thread, thread->newest, create);
     if (!thread->deep_base) {
         thread->deep_base = thread->oldest;
         for (int depth = 1; depth < MAX_PATH_DEPTH; depth++)

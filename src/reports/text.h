@@ -15,8 +15,8 @@ void write_json_text(FILE *out, const char *text);
  * it. */
 char *visible_text(const char *text, size_t max_columns);
 
-/* The columns that a result of visible_text() takes. */
-size_t text_columns(const char *visible);
+/* The columns that its visible form takes. */
+size_t text_columns(const char *text);
 
 /* Writes visible_text(), then spaces up to `columns`. */
 void write_padded(FILE *out, const char *text, size_t columns);

@@ -3,7 +3,7 @@
 import unittest
 
 from harness import LIBRARY, RUN, SANITIZER, main, program
-from test_crashes import StepsCase
+from steps_harness import StepsCase
 
 MANNERS = program("manners")
 

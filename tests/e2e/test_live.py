@@ -3,7 +3,7 @@
 import signal
 
 from harness import LIBRARY, SANITIZER, main
-from test_crashes import STEPS, StepsCase
+from steps_harness import STEPS, StepsCase
 
 READS = 10 if SANITIZER else 25
 

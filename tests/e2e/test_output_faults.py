@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from harness import RUN, SANITIZER, main, program
-from test_crashes import STEPS, StepsCase
+from steps_harness import STEPS, StepsCase
 
 # 1,200,000 events, and a trace of over a megabyte.
 WORK, EMITTED = ["noisy=1", "lanes=3", "steps=200000"], 1200000

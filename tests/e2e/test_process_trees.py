@@ -6,7 +6,7 @@ import sys
 import unittest
 
 from harness import LIBRARY, ROOT, RUN, SANITIZER, main, program
-from test_crashes import STEPS, StepsCase
+from steps_harness import STEPS, StepsCase
 
 FAMILY, LIFETIMES, BOOKENDS = program("family"), program("lifetimes"), program("lib_bookends.so")
 PACKAGES = ROOT / ".deps/python"

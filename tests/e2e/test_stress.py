@@ -5,7 +5,7 @@ import os
 import select
 
 from harness import SANITIZER, main, program
-from test_crashes import STEPS, StepsCase
+from steps_harness import STEPS, StepsCase
 
 
 class Stress(StepsCase):

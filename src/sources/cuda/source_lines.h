@@ -6,7 +6,7 @@
 
 /* Keeps a copy if it has line information: the bytes last only for the callback, and samples may come later.
  */
-void module_loaded(const CUpti_ModuleResourceData *module);
+void module_loaded(const CUpti_ModuleResourceData *loaded);
 
 /* The rest need the CUPTI lock. Noting is cheap; looking up is left for a flush, off the program's threads.
  */

@@ -3,7 +3,7 @@
 
 #include "cupti/library.h"
 
-void stream_created(CUcontext context, CUstream stream);
+void stream_created(CUcontext context, CUstream handle);
 
 /* One stream, or all the context's if it is null. */
-void streams_destroyed(CUcontext context, CUstream stream);
+void streams_destroyed(CUcontext context, CUstream handle);
