@@ -41,7 +41,7 @@ static void load(void)
             bool ours = names_us(injections[i], library.dli_fname);
             injected |= ours;
             /* Another tool's is left alone. */
-            if (ours || !value || !*value)
+            if (!value || !*value || (ours && strcmp(value, path) != 0))
                 setenv(injections[i], path, 1);
         }
     }

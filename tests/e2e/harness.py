@@ -58,7 +58,7 @@ class Case(unittest.TestCase):
         return child
 
     def call(self, *command, status=0, **variables):
-        """Runs a command to its end. Its output must be UTF-8, and its status `status` unless that is None."""
+        """Runs a command. Its output must be UTF-8, and its status `status` unless that is None."""
         result = subprocess.run(
             [word if isinstance(word, bytes) else str(word) for word in command],
             cwd=self.folder,

@@ -8,6 +8,7 @@ import time
 from harness import LIBRARY, SANITIZER, TIMEOUT, Case, program
 
 STEPS = program("steps")
+LEDGER_BYTES, LANE_BYTES = 4096, 64
 
 
 class StepsCase(Case):

@@ -10,9 +10,6 @@ from pathlib import Path
 from harness import RUN, SANITIZER, main
 from steps_harness import STEPS, StepsCase
 
-LEDGER_BYTES, LANE_BYTES = 4096, 64
-
-
 # Each ring is emptied a few times, and the last steps are in the spool alone.
 WORK = ["lanes=3", "ballast=1000", "steps=2000", "push=last"]
 

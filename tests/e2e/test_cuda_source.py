@@ -107,6 +107,11 @@ class Choosing(GpuCase):
         reasons = self.column("launches", "not_sampled", "--sort", "start_ns")
         self.assertEqual([n for n, reason in enumerate(reasons, 1) if reason is None], [18, 19, 20])
 
+    def test_launches_are_counted_afresh_in_each_recording(self):
+        self.scenario("profiler-api", PROF_START="api", PROF_LAUNCHES=1)
+        sampled = [row["range"] for row in self.rows("launches") if row["not_sampled"] is None]
+        self.assertEqual(sampled, ["first", "second"])
+
     def test_kernels_chooses_among_continuous_samples(self):
         self.inject(PROGRAMS / "stalls", PROF_KERNELS="barrier", PROF_SAMPLING="continuous")
         self.assertEqual(set(self.column("samples", "kernel")), {"barrier_heavy(unsigned int*, int)"})

@@ -14,11 +14,13 @@ SCRIPT = program("nvtx_script")
 
 # The columns that users' scripts rely on, in order. Later ones may be added.
 COLUMNS = {
-    "spans": "id parent depth kind name domain category pid tid thread start_ns end_ns duration_ns color payload",
-    "ranges": "name domain category count observed total_ns self_ns avg_ns min_ns max_ns launches gpu_ns profiler_ns",
+    "spans": "id parent depth kind name domain category pid tid thread start_ns end_ns duration_ns "
+    "color payload",
+    "ranges": "name domain category count observed total_ns self_ns avg_ns min_ns max_ns "
+    "launches gpu_ns profiler_ns",
     "tree": "path count total_ns launches gpu_ns tid thread pid domain depth",
-    "launches": "launch pid correlation kernel device stream start_ns end_ns duration_ns grid block registers "
-    "shared_bytes range samples not_sampled stream_name device_name context graph",
+    "launches": "launch pid correlation kernel device stream start_ns end_ns duration_ns grid block "
+    "registers shared_bytes range samples not_sampled stream_name device_name context graph",
     "kernels": "kernel short_name launches sampled total_ns avg_ns min_ns max_ns share samples top_stall "
     "occupancy occupancy_limit",
     "samples": "launch correlation kernel function pc stall samples not_issued pid file line",

@@ -1,4 +1,4 @@
-"""Workloads replayed on the stand-in: a small untidy one, and those recorded on real GPUs if they are here."""
+"""Workloads replayed on the stand-in: an untidy one, and those from real GPUs if they are here."""
 
 import csv
 import io

@@ -17,7 +17,7 @@ endif()
 
 set(header_folders include extras/CUPTI/include)
 find_path(PROF_CUDA_INCLUDE cuda.h HINTS ${roots} PATH_SUFFIXES ${header_folders})
-find_path(PROF_CUPTI_INCLUDE cupti_pcsampling.h HINTS ${roots} PATH_SUFFIXES ${header_folders})
+find_path(PROF_CUPTI_INCLUDE cupti_range_profiler.h HINTS ${roots} PATH_SUFFIXES ${header_folders})
 find_path(PROF_NVTX_INCLUDE nvtx3/nvToolsExt.h HINTS ${roots} PATH_SUFFIXES ${header_folders})
 find_library(PROF_CUPTI_LIBRARY NAMES libcupti.so.13 libcupti.so.12 HINTS ${roots}
              PATH_SUFFIXES lib lib64 extras/CUPTI/lib64)
@@ -26,7 +26,7 @@ find_program(PROF_NVCC nvcc HINTS ${roots} PATH_SUFFIXES bin)
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(CudaParts
   REQUIRED_VARS PROF_CUPTI_LIBRARY PROF_CUDA_INCLUDE PROF_CUPTI_INCLUDE PROF_NVTX_INCLUDE
-  REASON_FAILURE_MESSAGE "Run tools/setup, or name a CUDA toolkit with -DPROF_CUDA_ROOT=DIR.")
+  REASON_FAILURE_MESSAGE "Run tools/setup, or name a CUDA toolkit from 12.6 Update 2 on with -DPROF_CUDA_ROOT=DIR.")
 
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE

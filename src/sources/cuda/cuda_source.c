@@ -56,8 +56,12 @@ static void flush(void)
 static void stop(void)
 {
     /* The lock is ours already only if a signal handler exits from inside a bracket. */
-    if (cupti_lock_is_mine() || !cupti_lock(CUPTI_PATIENCE_NS))
+    if (cupti_lock_is_mine() || !cupti_lock(CUPTI_PATIENCE_NS)) {
+        if (!cupti_is_gone())
+            notice(NOTICE_CUPTI_FAILED,
+                   "a sampled kernel is still running, so the last GPU work is not recorded");
         return;
+    }
     if (!capture_in_progress()) {
         samplers_release(NULL);
         counters_release(NULL);

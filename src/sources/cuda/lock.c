@@ -45,3 +45,8 @@ void cupti_mark_gone(void)
 {
     gone = true;
 }
+
+bool cupti_is_gone(void)
+{
+    return gone;
+}

@@ -17,3 +17,4 @@ bool cupti_lock_is_mine(void);
 
 /* After a fatal error or the last flush at exit. */
 void cupti_mark_gone(void);
+bool cupti_is_gone(void);

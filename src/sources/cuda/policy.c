@@ -10,7 +10,8 @@
 #include "sources/cuda/lock.h"
 
 enum {
-    ALWAYS_SAMPLED_LAUNCHES = 16
+    ALWAYS_SAMPLED_LAUNCHES = 16,
+    COUNT_BITS = 40,
 };
 
 struct pattern {
@@ -91,6 +92,16 @@ bool policy_chooses_kernel(struct name *kernel)
     return verdict % 2;
 }
 
+/* From 1 in each recording, so that a later one gets samples too. The epoch is kept above the count. */
+static int64_t count_launch(struct name *kernel)
+{
+    uint64_t none_yet = (uint64_t)self->gate << COUNT_BITS, uses = kernel->uses;
+    while (uses >> COUNT_BITS != none_yet >> COUNT_BITS &&
+           !atomic_compare_exchange_weak(&kernel->uses, &uses, none_yet)) {
+    }
+    return ++kernel->uses - none_yet;
+}
+
 enum sampling_outcome policy_for_launch(enum sampling_outcome in_general, struct name *kernel, bool is_graph)
 {
     if (in_general != SAMPLING_TAKEN && in_general != SAMPLING_COUNTED)
@@ -103,7 +114,7 @@ enum sampling_outcome policy_for_launch(enum sampling_outcome in_general, struct
         return SAMPLING_COLLECTIVE;
 
     const struct settings *settings = recorder_settings();
-    int64_t ordinal = ++kernel->uses;
+    int64_t ordinal = count_launch(kernel);
     if (!policy_chooses_kernel(kernel) ||
         (settings->first_launch && (ordinal < settings->first_launch || ordinal > settings->last_launch)))
         return SAMPLING_FILTERED;
