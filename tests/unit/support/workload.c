@@ -40,6 +40,8 @@ void record_cuda_program(void)
     sample(220, 1, 16, 1, 5);
     sample(220, 1, 32, 2, 7);
     ADD(profiler_time, 230, .cause = PROFILER_SAMPLING, .ticks = 20);
+    ADD(source_line, 230, .function = 1, .pc = 16, .file = 1, .line = 7);
+    ADD(reading, 230, .correlation = 1, .counter = 1, .value = UINT64_C(0x4080000000000000));
     end_sampled_launch(230, 1);
     enter_launch(240, 2, SAMPLING_GRAPH);
     leave_call(250);
