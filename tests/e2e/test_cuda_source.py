@@ -66,7 +66,13 @@ class Lines(GpuCase):
         old, new = self.folder / "old", self.folder / "new"
         old.mkdir()
         shutil.copy(GATHER, old)
-        self.modules("jit", old / "gather.cu", "gather", "-lineinfo", STANDIN_PCS=24)
+        # NVRTC opens its builtins by their bare name, and a wheel's folder is not on the loader's path.
+        folders = [
+            self.environment().get("LD_LIBRARY_PATH"),
+            os.path.dirname(os.environ.get("TEST_NVRTC", "")),
+        ]
+        search = ":".join(filter(None, folders))
+        self.modules("jit", old / "gather.cu", "gather", "-lineinfo", STANDIN_PCS=24, LD_LIBRARY_PATH=search)
         old.rename(new)
         load = line_of(GATHER, "sum += data")
         self.assertIsNone(self.texts()[load])

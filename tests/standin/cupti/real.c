@@ -6,6 +6,7 @@
 #include "internal.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,8 +58,18 @@ static void *look_up(const char *name)
     return function;
 }
 
+/* The real library opens this by its bare name, and a wheel's folder is not on the loader's path. */
+static void load_metrics_library(void)
+{
+    static const char real_path[] = STANDIN_REAL_CUPTI;
+    char path[sizeof real_path + sizeof "libnvperf_host.so"];
+    snprintf(path, sizeof path, "%.*slibnvperf_host.so", (int)(basename(real_path) - real_path), real_path);
+    dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+}
+
 static void load(void)
 {
+    load_metrics_library();
     library = dlopen(STANDIN_REAL_CUPTI, RTLD_NOW | RTLD_LOCAL);
 #define LOOK_UP(function) functions.function = (__typeof__(function) *)look_up(#function);
     REAL_FUNCTIONS(LOOK_UP)
