@@ -70,6 +70,14 @@ static int take_pair(void *user, const char *section, const char *name, const ch
     return 1;
 }
 
+/* Text pasted from a web page has no-break spaces. Inside a word they may be meant. */
+static void blank_no_break_spaces(char *line)
+{
+    for (char *at = line; (at = strstr(at, "\xc2\xa0")); at += 2)
+        if (at == line || strchr(" \t=", at[-1]) || strchr(" \t=", at[2]))
+            at[0] = at[1] = ' ';
+}
+
 /* inih gets one line at a time: it would read an indented line as more of the last, and split a long one. */
 static void take_line(struct config *config, const char *line)
 {
@@ -103,6 +111,7 @@ void settings_read_config(struct settings *settings, FILE *file, const char *pat
             size_t break_length = strncmp(end, "\r\n", 2) == 0 ? 2 : *end != '\0';
             *end = '\0';
             end += break_length;
+            blank_no_break_spaces(line);
             take_line(&config, line);
         }
     }

@@ -37,7 +37,8 @@ static const char *expand_field(struct expansion *out, const char *at, struct er
     if (closing) {
         snprintf(text, sizeof text, "%.*s", (int)(closing - at - 3), at + 3);
         const char *value = getenv(text);
-        append_value(out, value ? value : "");
+        /* Not empty, which would turn %q{DIR}/trace.bin into a path from the root. */
+        append_value(out, value ? value : "unset");
         return closing;
     }
     switch (at[1]) {

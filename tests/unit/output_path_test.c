@@ -28,7 +28,7 @@ TEST(fields_are_filled_in)
     char host[256] = "";
     gethostname(host, sizeof host - 1);
     setenv("JOB", "a%pb", 1);
-    char *expected = must_asprintf("/run/%d-%s-3-a%%pb--100%%", getpid(), host);
+    char *expected = must_asprintf("/run/%d-%s-3-a%%pb-unset-100%%", getpid(), host);
     assert_string_equal(path_of("%p-%h-%r-%q{JOB}-%q{UNSET}-100%%", RANK_3), expected);
     assert_string_equal(path_of("%r.bin", ALONE), "/run/0.bin");
     free(expected);
