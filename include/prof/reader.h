@@ -136,6 +136,10 @@ struct prof_span {
     bool still_open;     /* it has no end because the trace ends first, not because its end may be lost */
 };
 
+struct prof_interval {
+    int64_t start_ns, end_ns;
+};
+
 struct prof_call {
     const struct prof_symbol *function;
     const struct prof_thread *thread;
@@ -150,6 +154,9 @@ struct prof_call {
     const struct prof_kernel *kernel; /* that it launched */
     bool still_open;
     const struct prof_frame *stack; /* a launch's innermost frame, if the visitor asked for stacks */
+    int64_t recording_start_ns;     /* of the start that it came after */
+    /* When the profiler last had the thread before the call, and first had it inside. Empty if it did not. */
+    struct prof_interval held_before, held_inside;
 };
 
 /* What kernels, copies and memsets share. */
@@ -218,6 +225,8 @@ struct prof_visitor {
     /* Of application replay's later passes, only this is called. */
     void (*reading)(const struct prof_reading *reading, void *user);
     bool stacks; /* symbolizes them, from the binaries on this machine */
+    /* No more of this process's GPU work will start before `ns`. */
+    void (*gpu_settled)(const struct prof_process *process, int64_t ns, void *user);
 };
 
 /* Something that was lost, or that the program did and the model could not match. */

@@ -43,3 +43,8 @@ char *must_asprintf(const char *format, ...)
     va_end(arguments);
     return checked(length < 0 ? NULL : text);
 }
+
+FILE *must_open_memstream(char **text, size_t *size)
+{
+    return checked(open_memstream(text, size));
+}

@@ -35,19 +35,21 @@
     X(PCSamplingStop)                      \
     X(PCSamplingGetData) X(GetCubinCrc) X(GetSassToSourceCorrelation)
 
-#define CUPTI_COUNTING_FUNCTIONS(X)                                                                        \
-    X(ProfilerInitialize)                                                                                  \
-    X(DeviceGetChipName)                                                                                   \
-    X(ProfilerGetCounterAvailability)                                                                      \
-    X(ProfilerHostInitialize)                                                                              \
-    X(ProfilerHostDeinitialize)                                                                            \
-    X(ProfilerHostGetBaseMetrics)                                                                          \
-    X(ProfilerHostGetSubMetrics)                                                                           \
-    X(ProfilerHostGetMetricProperties) X(ProfilerHostConfigAddMetrics) X(ProfilerHostGetConfigImageSize)   \
-        X(ProfilerHostGetConfigImage) X(ProfilerHostGetNumOfPasses) X(ProfilerHostEvaluateToGpuValues)     \
-            X(RangeProfilerEnable) X(RangeProfilerDisable) X(RangeProfilerGetCounterDataSize)              \
-                X(RangeProfilerCounterDataImageInitialize) X(RangeProfilerSetConfig) X(RangeProfilerStart) \
-                    X(RangeProfilerStop) X(RangeProfilerDecodeData) X(RangeProfilerGetCounterDataInfo)
+#define CUPTI_COUNTING_FUNCTIONS(X)                                                                    \
+    X(ProfilerInitialize)                                                                              \
+    X(DeviceGetChipName)                                                                               \
+    X(ProfilerGetCounterAvailability)                                                                  \
+    X(ProfilerHostInitialize)                                                                          \
+    X(ProfilerHostDeinitialize)                                                                        \
+    X(ProfilerHostGetBaseMetrics)                                                                      \
+    X(ProfilerHostGetSubMetrics)                                                                       \
+    X(ProfilerHostGetMetricProperties)                                                                 \
+    X(ProfilerHostConfigAddMetrics)                                                                    \
+    X(ProfilerHostGetConfigImageSize)                                                                  \
+    X(ProfilerHostGetConfigImage) X(ProfilerHostGetNumOfPasses) X(ProfilerHostEvaluateToGpuValues)     \
+        X(RangeProfilerEnable) X(RangeProfilerDisable) X(RangeProfilerGetCounterDataSize)              \
+            X(RangeProfilerCounterDataImageInitialize) X(RangeProfilerSetConfig) X(RangeProfilerStart) \
+                X(RangeProfilerStop) X(RangeProfilerDecodeData) X(RangeProfilerGetCounterDataInfo)
 
 /* Declares the parameters of one of the counting functions. */
 #define CUPTI_PARAMS(variable, name, ...) \

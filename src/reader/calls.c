@@ -25,6 +25,18 @@ void calls_abandon(struct model *model, struct thread *thread, bool still_open)
     finish(model, thread);
 }
 
+void calls_hold(struct model *model, struct thread *thread, struct prof_interval held)
+{
+    thread->profiler_ns = saturating_add(thread->profiler_ns, held.end_ns - held.start_ns);
+    thread->last_held = held;
+    if (!thread->in_call || thread->call.held_inside.end_ns)
+        return;
+    thread->call.held_inside = held;
+    struct pending *pending = pending_of_call(model, thread);
+    if (pending)
+        pending->call.held_inside = held;
+}
+
 static void enter(struct model *model, struct thread *thread, const struct cursor *cursor)
 {
     const struct call_enter_record *record = &cursor->record.call_enter;
@@ -38,6 +50,8 @@ static void enter(struct model *model, struct thread *thread, const struct curso
         .duration_ns = PROF_UNKNOWN,
         .profiler_ns = PROF_UNKNOWN,
         .result = PROF_UNKNOWN,
+        .recording_start_ns = bounded_time(model->recording->first_ns + model->process->axis),
+        .held_before = thread->last_held,
     };
     ranges_locate_call(model, thread, &thread->call, pending);
     thread->in_call = true;

@@ -237,6 +237,28 @@ static void give_pending(struct model *model, struct pending *pending)
     count_anomaly(model, HEALTH_launches_without_kernel, pending->expects_kernel && !kernels);
 }
 
+/* Once for each chunk that has gone by: the earliest start among the chunks to come and the work still held.
+ */
+static void tell_settled(struct model *model, uint64_t now)
+{
+    const struct references *references = &model->recording->references;
+    size_t passed = model->chunks_passed;
+    while (passed < references->chunks.count && references->chunks.items[passed].last_ticks < now)
+        passed++;
+    if (passed == model->chunks_passed || passed == references->chunks.count)
+        return;
+    model->chunks_passed = passed;
+    int64_t ns = bounded_time(references->chunks.items[passed].earliest_start_ns + model->process->axis);
+    VEC_EACH(entry, &model->pending_by_expiry.entries) {
+        const struct pending *pending = entry->value;
+        VEC_EACH(work, &pending->works)
+            ns = work->start_ns == PROF_UNKNOWN ? ns : MIN(ns, work->start_ns);
+    }
+    /* The chunks to come may hold no timed work, and the next recording's must not be ruled out. */
+    int64_t last_ns = bounded_time(model->recording->last_ns + model->process->axis);
+    model->visitor.gpu_settled(&model->process->public, MIN(ns, last_ns), model->user);
+}
+
 void gpu_work_release(struct model *model, uint64_t now)
 {
     struct heap *heap = &model->pending_by_expiry;
@@ -249,4 +271,6 @@ void gpu_work_release(struct model *model, uint64_t now)
         VEC_FREE(&pending->readings);
         free(pending);
     }
+    if (model->visitor.gpu_settled)
+        tell_settled(model, now);
 }

@@ -62,7 +62,9 @@ static void take_bookkeeping(struct model *model, struct thread *thread, const s
         int64_t end_ns = bounded_time(ticks_to_ns(&cursor->scale, record->any.time));
         int64_t begin_ns =
             bounded_time(ticks_to_ns(&cursor->scale, record->any.time - record->profiler_time.ticks));
-        thread->profiler_ns = saturating_add(thread->profiler_ns, MAX(end_ns - begin_ns, 0));
+        calls_hold(
+            model, thread,
+            (struct prof_interval){cursor->ns - MIN(MAX(end_ns - begin_ns, 0), cursor->ns), cursor->ns});
         break;
     }
     case RECORD_thread_begin:
@@ -120,6 +122,7 @@ static void replay_process(struct model *model, struct process *process)
     process->health = process->surveyed;
     VEC_EACH(recording, &process->recordings) {
         model->recording = *recording;
+        model->chunks_passed = 0;
         merge_recording(model->trace, *recording, take, model);
         /* A push that is open at a stop may be popped before the next start. */
         bool saw_the_end = *recording == VEC_LAST(&process->recordings) && !(*recording)->lacks_chunks;
@@ -155,6 +158,8 @@ int prof_trace_replay(struct prof_trace *trace, const struct prof_visitor *visit
     VEC_EACH(process, &trace->processes) {
         model->visitor = (*process)->repeats ? (struct prof_visitor){.reading = whole.reading} : whole;
         replay_process(model, *process);
+        if (model->visitor.gpu_settled)
+            model->visitor.gpu_settled(&(*process)->public, INT64_MAX, user);
     }
     readings_finish(model);
     health_list(trace);

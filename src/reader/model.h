@@ -35,6 +35,7 @@ struct thread {
     const struct prof_path *starts_path;
     int64_t now_ns;
     int64_t profiler_ns; /* so far */
+    struct prof_interval last_held;
 
     bool in_call;
     struct prof_call call;
@@ -72,6 +73,7 @@ struct model {
     const struct recording *recording;
     struct map pending_by_id;
     struct heap pending_by_expiry;
+    size_t chunks_passed; /* of its references */
 };
 
 void model_destroy(struct model *model);
@@ -107,6 +109,7 @@ void ranges_abandon_process(struct model *model);
 
 /* calls.c */
 void calls_take(struct model *model, struct thread *thread, const struct cursor *cursor);
+void calls_hold(struct model *model, struct thread *thread, struct prof_interval held);
 void calls_abandon(struct model *model, struct thread *thread, bool still_open);
 
 /* gpu_work.c: joins kernels, copies and samples to their calls. */

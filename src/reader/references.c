@@ -34,13 +34,13 @@ static size_t intervals_if_split_at(const int64_t *ids, size_t count, int64_t sp
     return intervals;
 }
 
-void references_end_chunk(struct references *references, uint64_t last_ticks)
+void references_end_chunk(struct references *references, uint64_t last_ticks, int64_t earliest_start_ns)
 {
     const int64_t *ids = references->noted.items;
     size_t count = references->noted.count;
     if (!count)
         return;
-    struct referring_chunk chunk = {last_ticks, ids[0], references->intervals.count, 0};
+    struct referring_chunk chunk = {last_ticks, ids[0], earliest_start_ns, references->intervals.count, 0};
     VEC_SORT(&references->noted, compare_ids);
 
     int64_t split = SMALLEST_SPLIT;
@@ -86,6 +86,10 @@ void references_settle(struct references *references)
 {
     VEC_FREE(&references->noted);
     unwrap_chunks(references);
+    for (size_t i = references->chunks.count; i-- > 1;) {
+        struct referring_chunk *chunk = &references->chunks.items[i];
+        chunk[-1].earliest_start_ns = MIN(chunk[-1].earliest_start_ns, chunk->earliest_start_ns);
+    }
     VEC_SORT(&references->intervals, compare_lows);
 
     /* Sweep upwards through the ids, with the latest of the intervals that have begun on top of the heap. */

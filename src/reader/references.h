@@ -16,6 +16,7 @@ struct id_interval {
 struct referring_chunk {
     uint64_t last_ticks;
     int64_t first_id;
+    int64_t earliest_start_ns; /* of its GPU work; once settled, of all later chunks' too */
     size_t first_interval, interval_count;
 };
 
@@ -27,7 +28,7 @@ struct references {
 };
 
 void references_note(struct references *references, uint32_t correlation);
-void references_end_chunk(struct references *references, uint64_t last_ticks);
+void references_end_chunk(struct references *references, uint64_t last_ticks, int64_t earliest_start_ns);
 void references_settle(struct references *references);
 
 /* The unwrapped id that a correlation means at tick `now`. */

@@ -166,8 +166,9 @@ int64_t gpu_start_ns(const struct clocks *clocks, const struct gpu_work_record *
     return on_clock ? start : PROF_UNKNOWN;
 }
 
-static void learn_gpu_work(struct recording *recording, const struct clocks *clocks,
-                           const struct gpu_work_record *work)
+/* Returns its start, or the end of time. */
+static int64_t learn_gpu_work(struct recording *recording, const struct clocks *clocks,
+                              const struct gpu_work_record *work)
 {
     int64_t start = gpu_start_ns(clocks, work);
     if (start != PROF_UNKNOWN) {
@@ -175,11 +176,13 @@ static void learn_gpu_work(struct recording *recording, const struct clocks *clo
         recording->last_ns = MAX(recording->last_ns, bounded_time(start + (int64_t)work->duration));
     }
     references_note(&recording->references, work->correlation);
+    return start == PROF_UNKNOWN ? TIME_LIMIT_NS : start;
 }
 
 static void learn_records(struct prof_trace *trace, struct recording *recording,
                           const struct chunk_header *header)
 {
+    int64_t earliest_start_ns = TIME_LIMIT_NS;
     for (union record record; decoder_next(&trace->decoder, &record);) {
         switch (tag_kind(record.any.tag)) {
         case RECORD_name:
@@ -197,9 +200,11 @@ static void learn_records(struct prof_trace *trace, struct recording *recording,
             learn_device(trace, recording->process, &record.device);
             break;
         case RECORD_kernel:
-        case RECORD_copy:
-            learn_gpu_work(recording, &header->clocks, &record.gpu_work);
+        case RECORD_copy: {
+            int64_t start_ns = learn_gpu_work(recording, &header->clocks, &record.gpu_work);
+            earliest_start_ns = MIN(earliest_start_ns, start_ns);
             break;
+        }
         case RECORD_sample:
             if (record.sample.correlation)
                 references_note(&recording->references, record.sample.correlation);
@@ -217,7 +222,7 @@ static void learn_records(struct prof_trace *trace, struct recording *recording,
             break;
         }
     }
-    references_end_chunk(&recording->references, header->last_ticks);
+    references_end_chunk(&recording->references, header->last_ticks, earliest_start_ns);
 }
 
 bool survey_chunk(struct prof_trace *trace, struct file *file, uint64_t offset,

@@ -31,7 +31,9 @@ struct report {
     X(kernels)     \
     X(samples)     \
     X(stalls)      \
-    X(source) X(stacks) X(counters) X(copies) X(api) X(calls) X(processes) X(health) X(status) X(records)
+    X(source)      \
+    X(stacks)      \
+    X(counters) X(copies) X(api) X(calls) X(gpus) X(idle) X(processes) X(health) X(status) X(records)
 
 #define DECLARE_REPORT(name) extern const struct report name##_report;
 REPORTS(DECLARE_REPORT)

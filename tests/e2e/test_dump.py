@@ -31,6 +31,8 @@ COLUMNS = {
     "copies": "correlation kind device stream start_ns duration_ns bytes from to range pid",
     "api": "name calls errors total_ns avg_ns max_ns",
     "calls": "name correlation pid tid start_ns duration_ns result args range profiler_ns",
+    "gpus": "device name busy_ns idle_ns compute_ns comm_ns exposed_comm_ns copy_ns pid untimed",
+    "idle": "device cause range gaps total_ns pid",
     "processes": "pid rank host command start_ns end_ns ended parent_pid world_size last_seen_ns pass",
     "health": "pid name count meaning",
     "status": "pid rank host ended age_ns collectives tid thread open_ranges ranges range_ns call call_ns "

@@ -29,6 +29,13 @@ def innermost_ranges(rows):
     return ranges
 
 
+def length_of_union(rows):
+    total = reached = 0
+    for start, end in sorted((row["start_ns"], row["start_ns"] + row["duration_ns"]) for row in rows):
+        total, reached = total + max(end - max(start, reached), 0), max(end, reached)
+    return total
+
+
 class Untidy(GpuCase):
     def setUp(self):
         super().setUp()
@@ -128,6 +135,13 @@ class Recorded(GpuCase):
                 Counter(row["name"] for row in source if row["kind"] == kind),
             )
 
+        (gpu,) = self.rows("gpus")
+        self.assertEqual(gpu["busy_ns"], length_of_union(launches + copies))
+        self.assertEqual(
+            gpu["comm_ns"], length_of_union(row for row in launches if row["kernel"].startswith("nccl"))
+        )
+        self.assertEqual(sum(self.column("idle", "total_ns")), gpu["idle_ns"])
+
         lines = self.dump().stdout.splitlines()
         self.assertLessEqual(len(lines), 40)
         self.assertLessEqual(max(map(len, lines)), 100)
@@ -136,6 +150,8 @@ class Recorded(GpuCase):
         top = [(190_345_000, 80), (46_599_000, 6), (38_447_000, 108)]
         rows = (25_545, 33_924, 6_080, 1_390, 277)
         self.replay("a100-recsys-graphs", rows, 401_445_000, 85, top, {"gpu_work_without_call": 872})
+        self.inject(REPLAY, WORKLOADS / "a100-recsys-graphs.tsv.zst", PROF_SAMPLING="off")
+        self.assertIn("Queue-bound", self.summary())
 
     def test_a100_ddp_training(self):
         top = [(46_762_159, 15), (12_616_974, 474), (9_592_287, 33)]
@@ -154,6 +170,9 @@ class Recorded(GpuCase):
     def test_h100_inference(self):
         top = [(262_422_467, 120), (130_015_700, 120), (99_311_410, 120)]
         self.replay("h100-inference", (24_385, 9_292, 4_330, 85, 750), 551_451_628, 54, top, {})
+        first = self.rows("idle")[0]
+        self.assertEqual(first["cause"], "host_late")
+        self.assertIn("DataLoader", first["range"])
 
     def test_sm80_pc_samples(self):
         source = read_table((WORKLOADS / "sm80-pc-samples.tsv").read_text())

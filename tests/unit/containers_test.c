@@ -85,7 +85,7 @@ static void expect_references(int64_t ids[CHUNKS][IDS_PER_CHUNK])
         int chunk = i * 7 % CHUNKS; /* a file's chunks are not in time order */
         for (int n = 0; n < IDS_PER_CHUNK; n++)
             references_note(&references, ids[chunk][n]);
-        references_end_chunk(&references, 100 * (chunk + 1));
+        references_end_chunk(&references, 100 * (chunk + 1), 0);
     }
     references_settle(&references);
 
@@ -117,10 +117,10 @@ TEST(one_old_id_does_not_keep_those_between)
     struct references references = {0};
     references_note(&references, 1);
     references_note(&references, 5000);
-    references_end_chunk(&references, 900);
+    references_end_chunk(&references, 900, 0);
     references_note(&references, 1);
     references_note(&references, 2000);
-    references_end_chunk(&references, 100);
+    references_end_chunk(&references, 100, 0);
     references_settle(&references);
     assert_int_equal(references_until(&references, 1), 900);
     assert_int_equal(references_until(&references, 2000), 100);

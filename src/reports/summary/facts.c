@@ -38,6 +38,16 @@ static void see_work(struct facts *facts, const struct prof_gpu_work *work)
     map_put(&facts->streams, key_pair(work->device->index, work->stream), facts);
 }
 
+/* Most of the part for which the host was late. Inner ranges close first, so the first found is the
+ * innermost. */
+static bool covers_longest_gap(const struct gpu_total *gpu, const struct prof_span *span)
+{
+    struct prof_interval late = gpu->longest_gap.late, time = time_in_push(span);
+    return span->thread->index == gpu->longest_gap.thread &&
+           MIN(time.end_ns, late.end_ns) - MAX(time.start_ns, late.start_ns) >
+               (late.end_ns - late.start_ns) / 2;
+}
+
 static void on_span(const struct prof_span *span, void *user)
 {
     struct facts *facts = user;
@@ -47,6 +57,8 @@ static void on_span(const struct prof_span *span, void *user)
     facts->ranges += is_range(span);
     facts->marks += span->kind == PROF_SPAN_MARK;
     path_totals_span(span, &facts->paths);
+    if (facts->idlest && !facts->longest_gap_range && covers_longest_gap(facts->idlest, span))
+        facts->longest_gap_range = span->label;
 }
 
 static void on_call(const struct prof_call *call, void *user)
@@ -61,6 +73,7 @@ static void on_launch(const struct prof_launch *launch, void *user)
 {
     struct facts *facts = user;
     path_totals_launch(launch, &facts->paths);
+
     if (!filter_launch(facts->kernels.filter, launch))
         return;
     see_work(facts, launch->work);
@@ -73,6 +86,7 @@ static void on_copy(const struct prof_copy *copy, void *user)
 {
     struct facts *facts = user;
     path_totals_copy(copy, &facts->paths);
+
     if (!filter_copy(facts->paths.filter, copy))
         return;
     see_work(facts, copy->work);
@@ -103,15 +117,21 @@ void facts_gather(struct facts *facts, struct prof_trace *trace, struct filter *
                             .paths.filter = filter,
                             .kernels = {.filter = filter, .by_place = true},
                             .calls.filter = filter};
+    timeline_build(&facts->timeline, trace, filter, true);
+    facts->paths.lateness = facts->timeline.gpus.count ? &facts->timeline.lateness : NULL;
+    VEC_EACH(gpu, &facts->timeline.gpus)
+        facts->idlest = !facts->idlest || gpu->busy_ns < facts->idlest->busy_ns ? gpu : facts->idlest;
     REPLAY(trace, facts, .span = on_span, .call = on_call, .launch = on_launch, .copy = on_copy,
            .sample = on_sample, .max_paths = SUMMARY_MAX_PATHS);
     kernel_totals_finish(&facts->kernels);
+
     VEC_SORT(&facts->copies, compare_copies);
 }
 
 void facts_free(struct facts *facts)
 {
     path_totals_free(&facts->paths);
+    timeline_free(&facts->timeline);
     kernel_totals_free(&facts->kernels);
     VEC_FREE(&facts->calls.functions);
     VEC_FREE(&facts->copies);

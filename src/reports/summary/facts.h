@@ -7,6 +7,7 @@
 #include "reports/totals/call_totals.h"
 #include "reports/totals/kernel_totals.h"
 #include "reports/totals/path_totals.h"
+#include "reports/totals/timeline.h"
 
 enum {
     SCREEN_COLUMNS = 100,
@@ -25,6 +26,9 @@ struct facts {
     struct path_totals paths;
     struct kernel_totals kernels;
     struct call_totals calls;
+    struct timeline timeline;
+    const struct gpu_total *idlest; /* the one GPU that is shown */
+    const struct prof_label *longest_gap_range;
     VEC(struct copy_total) copies;
     VEC(int64_t) launch_histogram;
     VEC(const struct prof_device *) devices;
@@ -39,9 +43,15 @@ void facts_free(struct facts *facts);
 /* To within 0.1%. */
 int64_t facts_median_launch_ns(const struct facts *facts);
 
+void write_verdict(FILE *out, const struct timeline *timeline);
+void write_gpu_section(FILE *out, const struct facts *facts);
+
 /* Each is given the lines that it may take, its heading included. */
 void write_range_section(FILE *out, const struct facts *facts, size_t lines);
 void write_kernel_section(FILE *out, const struct facts *facts, size_t lines);
 
 /* A label and then text, wrapped under itself and cut off after `lines`. It frees `text`. */
 void write_paragraph(FILE *out, const char *label, char *text, int lines);
+
+/* `*text` may be null at first. */
+void append_text(char **text, const char *format, ...) PRINTF_LIKE(2);

@@ -95,7 +95,7 @@ static char *row_name(const struct section *section, const struct tree_node *nod
 
 static int name_columns(const struct section *section)
 {
-    return SCREEN_COLUMNS - (section->has_gpu ? 41 : 40);
+    return SCREEN_COLUMNS - (section->has_gpu ? 49 : 40);
 }
 
 static void write_rows(const struct section *section, const struct tree_node *node, int depth)
@@ -108,12 +108,14 @@ static void write_rows(const struct section *section, const struct tree_node *no
 
     int64_t cpu_ns = node->thread_count && node->covered_ns ? node->covered_ns
                                                             : if_observed(&node->spans, node->spans.total_ns);
-    fprintf(section->out, " %10s %9s", node->spans.count ? format_count(node->spans.count).chars : "",
+    fprintf(section->out, " %*s %9s", section->has_gpu ? 9 : 10,
+            node->spans.count ? format_count(node->spans.count).chars : "",
             node->spans.count && !node->spans.observed ? "no end" : format_time(cpu_ns).chars);
     if (section->has_gpu)
-        fprintf(section->out, " %9s %9s\n",
+        fprintf(section->out, " %8s %9s %9s\n",
                 has_work(node->credit) ? format_time(credited_ns(node->credit)).chars : "0",
-                format_count(node->credit.launches).chars);
+                format_count(node->credit.launches).chars,
+                node->host_late_ns ? format_time(node->host_late_ns).chars : "0");
     else if (node->thread_count)
         putc('\n', section->out);
     else
@@ -152,8 +154,9 @@ void write_range_section(FILE *out, const struct facts *facts, size_t lines)
                                   format_plural(section.tree.path_count, "path", "paths").chars);
     write_padded(out, heading, name_columns(&section));
     free(heading);
-    fprintf(out, section.has_gpu ? " %10s %9s %9s %9s\n" : " %10s %9s %8s %9s\n", "count", "CPU",
-            section.has_gpu ? "GPU" : "share", section.has_gpu ? "launches" : "avg");
+    fputs(section.has_gpu ? "     count       CPU      GPU  launches host late\n"
+                          : "      count       CPU    share       avg\n",
+          out);
     VEC_EACH(thread, &root->children) {
         section.thread_ns = (*thread)->covered_ns;
         if (section.shown[(*thread)->index])

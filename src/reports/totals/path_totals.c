@@ -25,10 +25,15 @@ void path_totals_span(const struct prof_span *span, void *user)
     struct path_totals *totals = user;
     if (!is_range(span) || !filter_span(totals->filter, span))
         return;
-    if (span->path)
-        tally_add(&total_of(totals, span->path)->spans, span->duration_ns);
-    else
+    if (!span->path) {
         totals->ranges_without_path++;
+        return;
+    }
+    struct path_total *total = total_of(totals, span->path);
+    tally_add(&total->spans, span->duration_ns);
+    if (totals->lateness)
+        total->host_late_ns = saturating_add(
+            total->host_late_ns, lateness_during(totals->lateness, span->thread, time_in_push(span)));
 }
 
 static void add_work(struct path_totals *totals, const struct prof_gpu_work *work, bool is_launch)

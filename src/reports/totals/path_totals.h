@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "reports/filter.h"
 #include "reports/tally.h"
+#include "reports/totals/lateness.h"
 
 struct gpu_credit {
     int64_t launches;
@@ -33,6 +34,7 @@ static inline void credit_add(struct gpu_credit *into, struct gpu_credit credit)
 struct path_total {
     const struct prof_path *path; /* null if nothing was added to it */
     struct tally spans;
+    int64_t host_late_ns;        /* of their time, what a GPU spent waiting for this thread */
     struct gpu_credit as_pushes; /* work launched with exactly these open */
 };
 
@@ -50,6 +52,7 @@ struct thread_total {
 /* Zeroed, with `filter` set, it is empty. */
 struct path_totals {
     struct filter *filter;
+    const struct lateness *lateness; /* may be null */
     VEC(struct path_total) paths;
     VEC(struct start_total *) starts;
     struct map start_by_paths;

@@ -131,6 +131,10 @@ static void add_threads(struct builder *builder, const struct path_totals *total
             continue;
         struct tree_node *thread = node_of_thread(builder, total->thread);
         credit_add(&thread->credit, total->all);
+        if (totals->lateness)
+            thread->host_late_ns =
+                saturating_add(thread->host_late_ns, lateness_during(totals->lateness, total->thread,
+                                                                     (struct prof_interval){0, INT64_MAX}));
         credit_add(&tree->root->credit, total->all);
         if (has_work(total->under_no_range))
             credit_add(&child_of(tree, thread, text_intern_string(&tree->names, NO_RANGE))->credit,
@@ -150,6 +154,7 @@ void range_tree_build(struct range_tree *tree, const struct path_totals *totals,
         if (total->spans.count || has_work(total->as_pushes)) {
             struct tree_node *node = node_of_path(&builder, total->path);
             tally_merge(&node->spans, &total->spans);
+            node->host_late_ns = saturating_add(node->host_late_ns, total->host_late_ns);
             credit_add(&node->credit, total->as_pushes);
         }
     }

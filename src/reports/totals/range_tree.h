@@ -12,6 +12,7 @@ struct tree_node {
     VEC(struct tree_node *) children; /* the longest first */
     struct tally spans;
     struct gpu_credit credit;
+    int64_t host_late_ns;
     int64_t
         covered_ns; /* its total, or its children's where that is more, as under a range that never ended */
     uint32_t index;

@@ -43,14 +43,12 @@ static void write_frames(FILE *out, const struct prof_frame *frame, bool brief)
 
 static char *stack_text(const struct prof_frame *innermost, bool brief)
 {
-    char *text = NULL;
+    char *text;
     size_t size;
-    FILE *out = open_memstream(&text, &size);
-    if (out) {
-        write_frames(out, innermost, brief);
-        fclose(out);
-    }
-    return text ? text : must_strdup("");
+    FILE *out = must_open_memstream(&text, &size);
+    write_frames(out, innermost, brief);
+    fclose(out);
+    return text;
 }
 
 static void on_launch(const struct prof_launch *launch, void *user)

@@ -1,0 +1,49 @@
+/*
+ * What a thread was doing while a GPU waited for it. One replay finds the waits, which only the GPU's records
+ * show; a second lays the thread's ranges over them.
+ */
+#pragma once
+
+#include "base/vec.h"
+#include "prof/reader.h"
+
+struct wait {
+    int64_t start_ns, end_ns;
+    int64_t ns_before; /* in all earlier ones */
+};
+
+/* One GPU's waits for one thread, in order. */
+struct waits {
+    uint32_t device;
+    VEC(struct wait) list;
+};
+
+struct thread_waits {
+    VEC(struct waits) by_device;
+};
+
+/* Zeroed, it is empty. It knows threads and devices by their index, which every replay gives alike. */
+struct lateness {
+    VEC(struct thread_waits) threads;
+};
+
+struct overlap {
+    int64_t gaps, ns;
+};
+
+void lateness_add(struct lateness *lateness, uint32_t thread, uint32_t device, int64_t start_ns,
+                  int64_t end_ns);
+
+/* Null if no GPU waited for it. */
+const struct thread_waits *lateness_of(const struct lateness *lateness, const struct prof_thread *thread);
+
+struct overlap waits_during(const struct waits *waits, int64_t start_ns, int64_t end_ns);
+
+/* When a push was certainly open, which is never if its end may have been lost. */
+struct prof_interval time_in_push(const struct prof_span *span);
+
+/* Over all GPUs. */
+int64_t lateness_during(const struct lateness *lateness, const struct prof_thread *thread,
+                        struct prof_interval time);
+
+void lateness_free(struct lateness *lateness);

@@ -1,0 +1,74 @@
+"""Busy and idle time, on small workloads whose answers are known."""
+
+from gpu_harness import REPLAY, GpuCase
+from harness import ROOT, main
+
+MS = 1_000_000
+
+
+class Idle(GpuCase):
+    def replay(self, *rows, **variables):
+        """Rows are (kind, start ms, end ms, correlation, name), and for GPU work a stream."""
+        lines = (ROOT / "tests/standin/untidy.tsv").read_text().splitlines()[:1]
+        for kind, start, end, correlation, name, *stream in sorted(rows, key=lambda row: (row[1], -row[2])):
+            shape = ["1x1x1", "32x1x1", 16, 0, ""] if kind == "kernel" else ["", "", "", "", 64]
+            place = ["", correlation, 0, *stream, *shape] if stream else [1, correlation, *[""] * 7]
+            lines.append("\t".join(map(str, [kind, start * MS, end * MS, *place, name])))
+        (self.folder / "work.tsv").write_text("\n".join(lines) + "\n")
+        self.inject(REPLAY, "work.tsv", **({"PROF_SAMPLING": "off"} | variables))
+
+    def test_host_stall_is_charged_to_the_range_that_it_was_in(self):
+        self.replay(
+            ("range", 0, 540, "", "step"),
+            ("api", 1, 2, 1, "cudaLaunchKernel"),
+            ("kernel", 2, 10, 1, "first", 7),
+            ("range", 10, 510, "", "load batch"),
+            ("range", 511, 520, "", "forward"),
+            ("api", 512, 513, 2, "cudaLaunchKernel"),
+            ("kernel", 513, 530, 2, "second", 7),
+        )
+        first = self.rows("idle")[0]
+        (load,) = self.rows("spans", "--name", "load")
+        self.assertEqual((first["cause"], first["range"], first["gaps"]), ("host_late", "load batch", 1))
+        self.assertTrue(0.9 * load["duration_ns"] < first["total_ns"] <= load["duration_ns"])
+        self.assertRegex(self.summary(), "Host-bound: .* longest gap .* in load batch .* NEXT prof-dump idle")
+
+    def test_busy_is_a_union_and_a_gap_is_blamed_on_the_host_only_until_its_call(self):
+        self.replay(
+            *(("api", n, n + 1, n, "cudaLaunchKernel") for n in (1, 2, 3)),
+            ("api", 4, 5, 4, "cudaMemcpyAsync"),
+            ("kernel", 500, 540, 1, "gemm", 7),
+            ("kernel", 510, 520, 2, "gemm", 8),
+            ("kernel", 530, 560, 3, "ncclDevKernel_AllReduce", 9),
+            ("memcpy", 550, 570, 4, "Memcpy HtoD (Pinned -> Device)", 10),
+            ("kernel", 600, 601, 99, "no_call", 7),
+        )
+        (gpu,) = self.rows("gpus")
+        self.assertEqual(
+            [gpu[f"{name}_ns"] / MS for name in ("busy", "compute", "comm", "exposed_comm", "copy")],
+            [71, 41, 30, 20, 20],
+        )
+        causes = self.counts("idle", "cause", "total_ns")
+        self.assertEqual(sum(causes.values()), gpu["idle_ns"])
+        self.assertEqual(causes["host_late"], self.column("calls", "start_ns")[0])
+        self.assertGreaterEqual(causes["unknown"], 30 * MS)
+        self.assertIn("Queue-bound", self.summary())
+
+        start = self.column("launches", "start_ns", "--sort", "start_ns")[0]
+        (window,) = self.rows("gpus", "--from", start + 60 * MS, "--to", start + 80 * MS)
+        self.assertEqual((window["busy_ns"], window["idle_ns"], window["compute_ns"]), (10 * MS, 10 * MS, 0))
+
+    def test_time_that_sampling_took_is_not_the_hosts(self):
+        self.scenario("launches", 3, STANDIN_PCS=100_000)
+        causes = self.counts("idle", "cause", "total_ns")
+        in_work = self.column("idle", "total_ns", "--name", "^work$")
+        self.assertGreater(causes["profiler"], sum(in_work))
+
+    def test_work_with_no_times_withholds_the_verdict(self):
+        self.scenario("no-sync", PROF_SAMPLING="off")
+        self.assertNotIn("bound:", self.summary())
+        self.assertIn("the GPU was busier than this shows", self.dump("gpus").stderr)
+
+
+if __name__ == "__main__":
+    main()
