@@ -10,46 +10,27 @@
 
 #include "base/error.h"
 
+// clang-format off
 #define CUPTI_TRACING_FUNCTIONS(X) \
-    X(GetVersion)                  \
-    X(GetResultString)             \
-    X(Subscribe)                   \
-    X(EnableDomain)                \
-    X(EnableCallback)              \
-    X(GetDeviceId)                 \
-    X(GetStreamIdEx)               \
-    X(ActivityRegisterCallbacks)   \
-    X(ActivityEnable)              \
-    X(ActivityDisable)             \
-    X(ActivityFlushAll)            \
-    X(ActivityGetNextRecord)       \
-    X(ActivityGetNumDroppedRecords)
+    X(GetVersion) X(GetResultString) X(Subscribe) X(EnableDomain) X(EnableCallback) X(GetDeviceId) \
+    X(GetStreamIdEx) X(ActivityRegisterCallbacks) X(ActivityEnable) X(ActivityDisable) \
+    X(ActivityFlushAll) X(ActivityGetNextRecord) X(ActivityGetNumDroppedRecords)
 
-#define CUPTI_SAMPLING_FUNCTIONS(X)        \
-    X(PCSamplingEnable)                    \
-    X(PCSamplingDisable)                   \
-    X(PCSamplingGetNumStallReasons)        \
-    X(PCSamplingGetStallReasons)           \
-    X(PCSamplingSetConfigurationAttribute) \
-    X(PCSamplingStart)                     \
-    X(PCSamplingStop)                      \
-    X(PCSamplingGetData) X(GetCubinCrc) X(GetSassToSourceCorrelation)
+#define CUPTI_SAMPLING_FUNCTIONS(X) \
+    X(PCSamplingEnable) X(PCSamplingDisable) X(PCSamplingGetNumStallReasons) \
+    X(PCSamplingGetStallReasons) X(PCSamplingSetConfigurationAttribute) X(PCSamplingStart) \
+    X(PCSamplingStop) X(PCSamplingGetData) X(GetCubinCrc) X(GetSassToSourceCorrelation)
 
-#define CUPTI_COUNTING_FUNCTIONS(X)                                                                    \
-    X(ProfilerInitialize)                                                                              \
-    X(DeviceGetChipName)                                                                               \
-    X(ProfilerGetCounterAvailability)                                                                  \
-    X(ProfilerHostInitialize)                                                                          \
-    X(ProfilerHostDeinitialize)                                                                        \
-    X(ProfilerHostGetBaseMetrics)                                                                      \
-    X(ProfilerHostGetSubMetrics)                                                                       \
-    X(ProfilerHostGetMetricProperties)                                                                 \
-    X(ProfilerHostConfigAddMetrics)                                                                    \
-    X(ProfilerHostGetConfigImageSize)                                                                  \
-    X(ProfilerHostGetConfigImage) X(ProfilerHostGetNumOfPasses) X(ProfilerHostEvaluateToGpuValues)     \
-        X(RangeProfilerEnable) X(RangeProfilerDisable) X(RangeProfilerGetCounterDataSize)              \
-            X(RangeProfilerCounterDataImageInitialize) X(RangeProfilerSetConfig) X(RangeProfilerStart) \
-                X(RangeProfilerStop) X(RangeProfilerDecodeData) X(RangeProfilerGetCounterDataInfo)
+#define CUPTI_COUNTING_FUNCTIONS(X) \
+    X(ProfilerInitialize) X(DeviceGetChipName) X(ProfilerGetCounterAvailability) \
+    X(ProfilerHostInitialize) X(ProfilerHostDeinitialize) X(ProfilerHostGetBaseMetrics) \
+    X(ProfilerHostGetSubMetrics) X(ProfilerHostGetMetricProperties) X(ProfilerHostConfigAddMetrics) \
+    X(ProfilerHostGetConfigImageSize) X(ProfilerHostGetConfigImage) X(ProfilerHostGetNumOfPasses) \
+    X(ProfilerHostEvaluateToGpuValues) X(RangeProfilerEnable) X(RangeProfilerDisable) \
+    X(RangeProfilerGetCounterDataSize) X(RangeProfilerCounterDataImageInitialize) \
+    X(RangeProfilerSetConfig) X(RangeProfilerStart) X(RangeProfilerStop) X(RangeProfilerDecodeData) \
+    X(RangeProfilerGetCounterDataInfo)
+// clang-format on
 
 /* Declares the parameters of one of the counting functions. */
 #define CUPTI_PARAMS(variable, name, ...) \

@@ -23,17 +23,11 @@ struct report {
     void (*run)(struct query *query);
 };
 
+// clang-format off
 #define REPORTS(X) \
-    X(spans)       \
-    X(ranges)      \
-    X(tree)        \
-    X(launches)    \
-    X(kernels)     \
-    X(samples)     \
-    X(stalls)      \
-    X(source)      \
-    X(stacks)      \
+    X(spans) X(ranges) X(tree) X(launches) X(kernels) X(samples) X(stalls) X(source) X(stacks) \
     X(counters) X(copies) X(api) X(calls) X(gpus) X(idle) X(processes) X(health) X(status) X(records)
+// clang-format on
 
 #define DECLARE_REPORT(name) extern const struct report name##_report;
 REPORTS(DECLARE_REPORT)
