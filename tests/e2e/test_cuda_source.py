@@ -94,6 +94,14 @@ class Lines(GpuCase):
         self.assertIn("compile them with -lineinfo", self.dump("source").stderr)
         self.assertIn("(no -lineinfo)", self.summary())
 
+    @standin_only
+    def test_exit_while_lines_are_being_looked_up_neither_crashes_nor_loses_them(self):
+        for pcs in 30_000, 60_000, 100_000, 150_000:
+            self.scenario("launches", 1, STANDIN_PCS=pcs)
+            self.assertIn(
+                str(ROOT / "tests/gpu/programs/scenarios.cu"), self.column("source", "file", "--top", 3)
+            )
+
     def test_continuous_samples_have_lines_too(self):
         self.inject(PROGRAMS / "stalls", PROF_SAMPLING="continuous")
         self.assertEqual(self.column("source", "file", "--name", "memory_bound")[0], str(STALLS))

@@ -7,6 +7,7 @@
 #include "recorder/names.h"
 #include "recorder/record.h"
 #include "recorder/recorder.h"
+#include "sources/cuda/cuda_source.h"
 #include "sources/cuda/refusal.h"
 
 /* One is expected. Room for more lets a stray kernel be seen, rather than mistaken for ours. */
@@ -173,6 +174,12 @@ void counter_stop(struct counter *counter, uint32_t correlation, bool launched)
         RECORD(loss, .what = LOSS_READINGS, .count = 1);
     if (!works)
         refuse(counter, &err);
+
+    /* By now each part of the range profiler has had its first use. */
+    static bool counted_before;
+    if (!counted_before)
+        cuda_finish_first_at_exit();
+    counted_before = true;
 }
 
 void counters_release(CUcontext context)

@@ -16,6 +16,9 @@
 #include "sources/cuda/source_lines.h"
 #include "sources/cuda/streams.h"
 
+/* Launches and the exit wait for the lock meanwhile. */
+#define LOOKUP_TURN_NS (50 * NS_PER_MS)
+
 /* A forked child inherits this but not `self->hooks`, and so never touches its parent's CUPTI. */
 static _Atomic bool attach_tried;
 
@@ -47,7 +50,7 @@ static void flush(void)
         return;
     if (!capture_in_progress())
         samplers_drain_continuous();
-    source_lines_record();
+    source_lines_record(LOOKUP_TURN_NS);
     if (tracing)
         activity_flush();
     cupti_unlock();
@@ -66,7 +69,7 @@ static void stop(void)
         samplers_release(NULL);
         counters_release(NULL);
     }
-    source_lines_record();
+    source_lines_record(CUPTI_FOREVER_NS);
     source_lines_forget();
     if (tracing)
         activity_finish();
@@ -87,6 +90,11 @@ static void at_exit(void)
     cupti_mark_gone();
     if (locked)
         cupti_unlock();
+}
+
+void cuda_finish_first_at_exit(void)
+{
+    atexit(at_exit);
 }
 
 static void on_context_created(CUcontext context)
@@ -204,7 +212,7 @@ void cuda_attach(void)
         return;
     }
     self->hooks = &hooks;
-    atexit(at_exit);
+    cuda_finish_first_at_exit();
     follow_recorder();
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "recorder/record.h"
+#include "sources/cuda/cuda_source.h"
 
 /* A program that compiles kernels without end must not grow without end on our account. */
 #define MAX_KEPT_BYTES ((size_t)256 << 20)
@@ -95,27 +96,16 @@ static int compare_places(const void *left, const void *right)
                                         : COMPARE(a->module->crc, b->module->crc);
 }
 
-void source_lines_note(uint64_t module_crc, const struct name *function, uint64_t pc)
-{
-    struct place key = {module_with_crc(module_crc), function, pc, unrecorded}, *place;
-    if (!key.module || !function || tfind(&key, &places, compare_places) || !(place = malloc(sizeof *place)))
-        return;
-    *place = key;
-    if (tsearch(place, &places, compare_places))
-        unrecorded = place;
-    else
-        free(place);
-}
-
-static void record_place(const struct place *place)
+static bool record_place(const struct place *place)
 {
     CUpti_GetSassToSourceCorrelationParams params = {.size = CUpti_GetSassToSourceCorrelationParamsSize,
                                                      .cubin = place->module->cubin,
                                                      .functionName = place->function->text,
                                                      .cubinSize = place->module->size,
                                                      .pcOffset = place->pc};
+    bool answered = cupti.GetSassToSourceCorrelation(&params) == CUPTI_SUCCESS;
     /* An instruction with no line is a success too, with line 0. */
-    if (cupti.GetSassToSourceCorrelation(&params) == CUPTI_SUCCESS && params.lineNumber && params.fileName) {
+    if (answered && params.lineNumber && params.fileName) {
         char path[PATH_MAX];
         bool has_folder = *params.fileName != '/' && params.dirName && *params.dirName;
         snprintf(path, sizeof path, "%s%s%s", has_folder ? params.dirName : "", has_folder ? "/" : "",
@@ -127,11 +117,29 @@ static void record_place(const struct place *place)
     }
     free(params.fileName);
     free(params.dirName);
+    return answered;
 }
 
-void source_lines_record(void)
+void source_lines_note(uint64_t module_crc, const struct name *function, uint64_t pc)
 {
-    for (; unrecorded; unrecorded = unrecorded->next_unrecorded)
+    struct place key = {module_with_crc(module_crc), function, pc, unrecorded}, *place;
+    if (!key.module || !function || tfind(&key, &places, compare_places) || !(place = malloc(sizeof *place)))
+        return;
+    *place = key;
+    static bool looked_up_before;
+    if (!tsearch(place, &places, compare_places))
+        free(place);
+    else if (looked_up_before)
+        unrecorded = place;
+    /* The first lookup makes an object with a destructor, so it is not left to race the program's exit. */
+    else if ((looked_up_before = record_place(place)))
+        cuda_finish_first_at_exit();
+}
+
+void source_lines_record(int64_t time_limit_ns)
+{
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + time_limit_ns;
+    for (; unrecorded && clock_ns(CLOCK_MONOTONIC) < deadline_ns; unrecorded = unrecorded->next_unrecorded)
         record_place(unrecorded);
 }
 

@@ -11,7 +11,7 @@ void module_loaded(const CUpti_ModuleResourceData *loaded);
 /* The rest need the CUPTI lock. Noting is cheap; looking up is left for a flush, off the program's threads.
  */
 void source_lines_note(uint64_t module_crc, const struct name *function, uint64_t pc);
-void source_lines_record(void);
+void source_lines_record(int64_t time_limit_ns);
 
 /* At a stop, since the next recording may go to another trace. */
 void source_lines_forget(void);

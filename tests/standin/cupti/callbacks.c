@@ -137,6 +137,8 @@ static CUptiResult try_to_subscribe(CUpti_SubscriberHandle *subscriber, CUpti_Ca
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (attachment == SUBSCRIBED)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    /* Its destructors must be older than the client's exit handlers, as when the client loads it itself. */
+    real_function("cuptiGetVersion");
     the_subscriber.callback = callback;
     the_subscriber.userdata = userdata;
     attachment = SUBSCRIBED;
