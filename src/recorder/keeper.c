@@ -24,6 +24,7 @@ static bool host_is_gone(void)
 static void *run_keeper(void *unused)
 {
     pthread_setname_np(pthread_self(), "prof-keeper");
+    futex_bump(&self->keeper_starts);
     for (;;) {
         uint32_t wakes = self->keeper_wake;
         int64_t next_ns = recorder_tend(host_is_gone());
@@ -36,9 +37,13 @@ static void *run_keeper(void *unused)
 bool keeper_ensure(void)
 {
     pthread_t thread;
-    if (self->keeper_runs)
+    uint32_t starts = self->keeper_starts;
+    if (self->keeper_runs) {
         futex_bump(&self->keeper_wake);
-    else if ((self->keeper_runs = pthread_create(&thread, NULL, run_keeper, NULL) == 0))
+    } else if ((self->keeper_runs = pthread_create(&thread, NULL, run_keeper, NULL) == 0)) {
         pthread_detach(thread);
+        /* A starting thread holds a sanitizer's heap lock, which a child forked just then would never get. */
+        futex_wait(&self->keeper_starts, starts, NS_PER_S);
+    }
     return self->keeper_runs;
 }

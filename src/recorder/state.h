@@ -45,6 +45,7 @@ struct process_state {
     _Atomic uint32_t writer_wake;
     _Atomic uint32_t writer_progress;
     _Atomic uint32_t keeper_wake;
+    _Atomic uint32_t keeper_starts;
 
     _Atomic bool writer_stalled; /* someone has waited in vain, so nobody waits again until it moves */
     _Atomic bool output_full;    /* the trace may grow no more */

@@ -40,6 +40,8 @@ class Case(unittest.TestCase):
     def environment(self, **variables):
         kept = {name: value for name, value in os.environ.items() if not name.startswith(STEERING)}
         kept.update(HOME=str(self.folder), PROF_BUILD=str(BUILD))
+        # gcc 12's leak checker misreads where a live thread keeps CUPTI's thread-locals, and crashes.
+        kept.setdefault("ASAN_OPTIONS", "intercept_tls_get_addr=0")
         return kept | {name: str(value) for name, value in variables.items()}
 
     def start(self, *command, **variables):
